@@ -1,0 +1,4 @@
+//! Raw YAML into the validated settings of the modules below.
+
+mod node;
+mod secret;

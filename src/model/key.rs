@@ -1,0 +1,117 @@
+//! An event's identity within its source. The spelling is part of the stored format.
+
+use std::fmt::{self, Write};
+use std::sync::Arc;
+
+use data_encoding::HEXLOWER;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+const SEPARATOR: char = '~';
+/// Starts the keys that oncegate makes up, and so is escaped at the start of a sender's.
+const OWN: char = '@';
+const LONGEST: usize = 256;
+const KEPT_OF_LONG: usize = 128;
+
+/// Printable text of bounded length, different for any two lists of parts.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Key(Arc<str>);
+
+impl Key {
+    /// Joins parts with `~`. Within a part, `~`, `%`, control characters and bytes that are not
+    /// UTF-8 are percent-escaped, so `evt_123` stays `evt_123`.
+    pub fn join(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> Self {
+        let mut text = String::with_capacity(96);
+        for (position, part) in parts.into_iter().enumerate() {
+            if position > 0 {
+                text.push(SEPARATOR);
+            }
+            push_escaped(&mut text, part.as_ref());
+        }
+        if text.starts_with(OWN) {
+            text.replace_range(..1, "%40");
+        }
+        if text.len() > LONGEST {
+            let digest = HEXLOWER.encode(&Sha256::digest(&text));
+            text.truncate(text.floor_char_boundary(KEPT_OF_LONG));
+            text.push_str("%%");
+            text.push_str(&digest);
+        }
+        Self(text.into())
+    }
+
+    /// For an event without a key that has to be stored. It equals no other.
+    pub fn generate() -> Self {
+        Self(format!("{OWN}auto-{:032x}", fastrand::u128(..)).into())
+    }
+
+    /// A key as `as_str` gave it, coming back from the store or from an operator.
+    pub fn verbatim(text: &str) -> Self {
+        Self(text.into())
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+fn push_escaped(text: &mut String, part: &[u8]) {
+    let is_plain = |c: char| !c.is_control() && c != SEPARATOR && c != '%';
+    let escape = |text: &mut String, bytes: &[u8]| {
+        for byte in bytes {
+            let _ = write!(text, "%{byte:02X}");
+        }
+    };
+    for chunk in part.utf8_chunks() {
+        for run in chunk.valid().split_inclusive(|c| !is_plain(c)) {
+            let plain = run.trim_end_matches(|c| !is_plain(c));
+            text.push_str(plain);
+            escape(text, run.as_bytes().get(plain.len()..).unwrap_or_default());
+        }
+        escape(text, chunk.invalid());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    #[test]
+    fn the_spelling_is_pinned() {
+        assert_eq!(Key::join(["evt_123"]).as_str(), "evt_123");
+        assert_eq!(Key::join(["gid://é/1"]).as_str(), "gid://é/1");
+        assert_eq!(Key::join(["a", "", "b~c"]).as_str(), "a~~b%7Ec");
+        assert_eq!(Key::join([b"@5%\n\xff@"]).as_str(), "%405%25%0A%FF@");
+        let digest = "9835fa6bf4e20a9b9ea812506302e98982721a6cf8d2cae67af57129bf21ae90";
+        assert_eq!(
+            Key::join(["a".repeat(300)]).as_str(),
+            format!("{}%%{digest}", "a".repeat(128))
+        );
+    }
+
+    #[test]
+    fn different_parts_never_share_a_key() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let alphabet = b"a~%7E@40\n\xff\xc3\xa9";
+        let mut seen = HashMap::new();
+        for _ in 0..20_000 {
+            let parts: Vec<Vec<u8>> = (0..rng.usize(1..4))
+                .map(|_| {
+                    (0..rng.usize(..4))
+                        .map(|_| alphabet[rng.usize(..alphabet.len())])
+                        .collect()
+                })
+                .collect();
+            let first = seen.entry(Key::join(&parts)).or_insert(parts.clone());
+            assert_eq!(*first, parts);
+        }
+    }
+}

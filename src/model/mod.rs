@@ -1,0 +1,11 @@
+//! The nouns that every other module shares.
+
+mod key;
+mod outcome;
+mod request;
+mod time;
+
+pub use key::Key;
+pub use outcome::Outcome;
+pub use request::{Captures, Request, StoredRequest};
+pub use time::Millis;

@@ -1,0 +1,198 @@
+//! Bytes only. A store offers compare-and-swap of an opaque value together with its blob and its
+//! place in a list, stamped with the store's own time. It knows nothing of states.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Key, Millis};
+
+/// The answer to a call. Every call ends within a bound of the store's own, and at once during
+/// an outage that the store already knows of.
+pub type Call<'a, T> = BoxFuture<'a, Result<T, StoreError>>;
+
+pub trait Store: Send + Sync {
+    fn read<'a>(&'a self, slot: &'a Slot) -> Call<'a, Snapshot>;
+
+    /// Applies the whole write if the slot still holds the expected revision, or else none of it.
+    fn swap<'a>(&'a self, slot: &'a Slot, write: Write) -> Call<'a, Swap>;
+
+    fn blob<'a>(&'a self, slot: &'a Slot) -> Call<'a, Option<Bytes>>;
+
+    /// Returns once whatever was last read from the slot is as durable as a confirmed write.
+    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, ()>;
+
+    /// Removes a list entry that outlived its cell, if the slot still holds `expect`. True for
+    /// the one caller that removed it.
+    fn unlist<'a>(
+        &'a self,
+        slot: &'a Slot,
+        expect: Option<Revision>,
+        listing: Listing,
+    ) -> Call<'a, bool>;
+
+    /// Up to `limit` entries with a score of at most `until` that come after `after`, in the
+    /// order of score, then key.
+    fn range<'a>(&'a self, range: Range<'a>) -> Call<'a, Vec<Listed>>;
+
+    /// One tally for each of `lists`, at a cost that does not grow with their length.
+    fn census<'a>(&'a self, scope: &'a Scope, lists: &'a [List]) -> Call<'a, Census>;
+
+    /// One bounded step over the keys of a kind, in no order. A step may find none, and a key
+    /// may come twice. The cursor is printable ASCII; a made-up one is harmless.
+    fn scan<'a>(&'a self, scope: &'a Scope, kind: Kind, cursor: Option<&'a str>) -> Call<'a, Scan>;
+
+    /// Notes that a scope is in use, and returns every scope that was ever noted.
+    fn scopes<'a>(&'a self, in_use: &'a [Scope]) -> Call<'a, Vec<Scope>>;
+
+    /// Succeeds if every part of the store can take writes, being full aside.
+    fn health(&self) -> Call<'_, Health>;
+}
+
+/// A source's `id`: letters, digits, `_`, `-` and `.`.
+pub type Scope = Arc<str>;
+
+/// The address of one cell.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Slot {
+    pub scope: Scope,
+    pub kind: Kind,
+    pub key: Key,
+}
+
+/// A key space within a scope, named by one lower-case ASCII letter. Only cells of one kind are
+/// ever listed, so a list entry needs no kind.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Kind(pub u8);
+
+/// An ordered list within a scope, named by one lower-case ASCII letter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct List(pub u8);
+
+/// Random, and new with every write.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revision(pub [u8; 8]);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cell {
+    pub revision: Revision,
+    /// When it was written, on the store's clock.
+    pub stamp: Millis,
+    pub value: Bytes,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Snapshot {
+    pub cell: Option<Cell>,
+    pub now: Millis,
+}
+
+#[derive(Clone, Debug)]
+pub struct Write {
+    /// `None` expects no cell.
+    pub expect: Option<Revision>,
+    pub revision: Revision,
+    pub value: Bytes,
+    /// From now, for the cell and its blob alike; `None` is forever. List entries never expire.
+    pub ttl: Option<Duration>,
+    pub blob: Blob,
+    /// Removed before `list` is added.
+    pub unlist: Option<Listing>,
+    pub list: Option<(Listing, Millis)>,
+    /// Finishes work already begun, so it should go through even when the store is full.
+    pub essential: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Blob {
+    /// The cell has none, before or after.
+    None,
+    Keep,
+    Put(Bytes),
+    Drop,
+}
+
+/// With a key, the identity of a list entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Listing {
+    pub list: List,
+    /// What the entry adds to its list's `Tally::weight`.
+    pub weight: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Swap {
+    Written { stamp: Millis },
+    Conflict(Snapshot),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Range<'a> {
+    pub scope: &'a Scope,
+    pub list: List,
+    pub after: Option<(Millis, &'a Key)>,
+    pub until: Millis,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Listed {
+    pub score: Millis,
+    pub key: Key,
+    pub weight: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Census {
+    pub tallies: Vec<Tally>,
+    pub now: Millis,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub count: u64,
+    pub weight: u64,
+    pub lowest: Option<Millis>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Scan {
+    pub keys: Vec<Key>,
+    /// `None` at the end.
+    pub cursor: Option<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Health {
+    /// The policy under which the store throws keys away when it is full, if it does.
+    pub evicting: Option<String>,
+}
+
+/// Each message says what is wrong and what to do, and holds no secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum StoreError {
+    /// The call did not run and never will.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The call may have run, or may run later.
+    #[error("{0}")]
+    Unconfirmed(String),
+    /// The write was refused for want of memory or disk.
+    #[error("{0}")]
+    Full(String),
+    /// What is stored is not in a format that this release knows.
+    #[error("{0}")]
+    Unreadable(String),
+    /// No wait will help: the server is too old, for one.
+    #[error("{0}")]
+    Unsuitable(String),
+}
+
+impl StoreError {
+    pub fn may_have_run(&self) -> bool {
+        matches!(self, Self::Unconfirmed(_))
+    }
+}
