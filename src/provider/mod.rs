@@ -1,1 +1,16 @@
-//! Signatures, selectors and keys, as data. Pure: no I/O and no clock.
+//! What a sender's request means: who signed it and which event it is. No I/O and no clock.
+
+mod canonical;
+mod identity;
+mod json;
+mod pointer;
+pub mod presets;
+mod selector;
+pub mod signature;
+mod view;
+
+pub use identity::Identity;
+pub use pointer::Pointer;
+pub use selector::Selector;
+pub use signature::{CannotSign, Reason, Rejected, Verified, Verifier};
+pub use view::{TooLarge, View};

@@ -1,0 +1,38 @@
+//! A source's `key` and `ignore`.
+
+use super::node::{Node, Section};
+use crate::provider::{Identity, Pointer, Selector};
+
+const REMEDY: &str = "name the event's id, as in key: [\"json:/id\"], or write key: none";
+
+pub fn read(source: &Section) -> Option<Identity> {
+    let parts = source.require("key", REMEDY).and_then(|key| parts(&key));
+    let ignore = (source.get("ignore")).map_or(Some(Vec::new()), |node| node.list(ignored));
+    Some(Identity::new(parts?, ignore?))
+}
+
+fn parts(key: &Node) -> Option<Vec<Selector>> {
+    if key.is("none") {
+        return Some(Vec::new());
+    }
+    let parts = key.list(|part| selector(&part))?;
+    if parts.is_empty() {
+        return key.refuse(format!("empty; {REMEDY}"));
+    }
+    Some(parts)
+}
+
+pub fn selector(node: &Node) -> Option<Selector> {
+    if node.value.is_object() {
+        return node.refuse("a space after the colon makes a map; write it as in \"json:/id\"");
+    }
+    node.parse()
+}
+
+fn ignored(node: Node) -> Option<Pointer> {
+    let text = node.text()?;
+    match text.trim().strip_prefix("json:").unwrap_or(text.trim()) {
+        "" => node.refuse("this would ignore the whole body; name a field, as in /updated_at"),
+        pointer => node.accept(pointer.parse()),
+    }
+}

@@ -1,0 +1,134 @@
+//! A hash of JSON that is blind to member order, spacing and escapes. Part of the stored format.
+//!
+//! serde_json checks the text, but shows a number's digits only by reading each level again. So a
+//! cursor walks the checked text once. Arrays stream into the hash; an object keeps only its names
+//! and the hashes of their values.
+
+use std::borrow::Cow;
+
+use serde::de::IgnoredAny;
+use sha2::{Digest, Sha256};
+
+use super::json::unquote;
+use super::pointer::{Pointer, Step};
+
+const DEEPEST: usize = 128;
+/// Members of all the objects that are open at one time, at 56 bytes each.
+const MOST_MEMBERS: usize = 1 << 17;
+
+pub fn hash(json: &[u8], ignore: &[Pointer]) -> Option<[u8; 32]> {
+    serde_json::from_slice::<IgnoredAny>(json).ok()?;
+    let ignore: Vec<_> = ignore.iter().map(Pointer::steps).collect();
+    let mut cursor = Cursor { rest: json, members: Vec::new() };
+    let mut hash = Sha256::new();
+    cursor.value(&mut hash, &ignore, 0)?;
+    Some(hash.finalize().into())
+}
+
+struct Cursor<'a> {
+    rest: &'a [u8],
+    members: Vec<(Cow<'a, [u8]>, [u8; 32])>,
+}
+
+impl<'a> Cursor<'a> {
+    fn value(&mut self, hash: &mut Sha256, ignore: &[&[Step]], depth: usize) -> Option<()> {
+        match self.peek()? {
+            b'{' | b'[' if depth == DEEPEST => return None,
+            b'{' => self.object(hash, ignore, depth + 1)?,
+            b'[' => self.array(hash, ignore, depth + 1)?,
+            b'"' => write(hash, b'"', &self.string()?),
+            _ => write(hash, b'#', self.word()?),
+        }
+        Some(())
+    }
+
+    fn object(&mut self, hash: &mut Sha256, ignore: &[&[Step]], depth: usize) -> Option<()> {
+        self.take(1)?;
+        let first = self.members.len();
+        while self.peek()? != b'}' {
+            let name = self.string()?;
+            let ignore = below(ignore, |step| *step.name.as_bytes() == *name);
+            let mut value = Sha256::new();
+            self.value(&mut value, &ignore, depth)?;
+            if self.members.len() == MOST_MEMBERS {
+                return None;
+            }
+            if !is_ignored(&ignore) {
+                self.members.push((name, value.finalize().into()));
+            }
+        }
+        self.take(1)?;
+        // Stable, because the order of a repeated name decides what the app reads.
+        self.members.get_mut(first..)?.sort_by(|a, b| a.0.cmp(&b.0));
+        hash.update(b"{");
+        for (name, value) in self.members.drain(first..) {
+            write(hash, b':', &name);
+            hash.update(value);
+        }
+        hash.update(b"}");
+        Some(())
+    }
+
+    fn array(&mut self, hash: &mut Sha256, ignore: &[&[Step]], depth: usize) -> Option<()> {
+        self.take(1)?;
+        hash.update(b"[");
+        let mut index = 0;
+        while self.peek()? != b']' {
+            let ignore = below(ignore, |step| step.index == Some(index));
+            if is_ignored(&ignore) {
+                self.value(&mut Sha256::new(), &[], depth)?;
+            } else {
+                self.value(hash, &ignore, depth)?;
+            }
+            index += 1;
+        }
+        self.take(1)?;
+        hash.update(b"]");
+        Some(())
+    }
+
+    fn string(&mut self) -> Option<Cow<'a, [u8]>> {
+        let mut end = 1;
+        loop {
+            match self.rest.get(end)? {
+                b'"' => return unquote(self.take(end + 1)?),
+                b'\\' => end += 2,
+                _ => end += 1,
+            }
+        }
+    }
+
+    /// A number, `true`, `false` or `null`.
+    fn word(&mut self) -> Option<&'a [u8]> {
+        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
+        self.take(self.rest.iter().take_while(is_part).count().max(1))
+    }
+
+    /// The start of the next token. In checked text, commas and colons say nothing new.
+    fn peek(&mut self) -> Option<u8> {
+        let is_token = |byte: &u8| !byte.is_ascii_whitespace() && !b",:".contains(byte);
+        self.take(self.rest.iter().position(is_token)?)?;
+        self.rest.first().copied()
+    }
+
+    fn take(&mut self, length: usize) -> Option<&'a [u8]> {
+        self.rest.split_off(..length)
+    }
+}
+
+/// What is left of the pointers that lead into one child.
+fn below<'p>(ignore: &[&'p [Step]], leads_in: impl Fn(&Step) -> bool) -> Vec<&'p [Step]> {
+    (ignore.iter().filter_map(|steps| steps.split_first()))
+        .filter_map(|(step, rest)| leads_in(step).then_some(rest))
+        .collect()
+}
+
+fn is_ignored(ignore: &[&[Step]]) -> bool {
+    ignore.iter().any(|rest| rest.is_empty())
+}
+
+fn write(hash: &mut Sha256, tag: u8, bytes: &[u8]) {
+    hash.update([tag]);
+    hash.update((bytes.len() as u64).to_be_bytes());
+    hash.update(bytes);
+}

@@ -1,0 +1,67 @@
+//! Which event a request is.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use super::{Pointer, Selector, View};
+use crate::model::Key;
+
+#[derive(Clone, Debug, Default)]
+pub struct Identity {
+    parts: Vec<Selector>,
+    ignore: Vec<Pointer>,
+}
+
+impl Identity {
+    /// No parts is `key: none`.
+    pub fn new(parts: Vec<Selector>, ignore: Vec<Pointer>) -> Self {
+        Self { parts, ignore }
+    }
+
+    /// The route's captures, the tenant, then the parts. `None` if a required part is absent, or
+    /// all are.
+    pub fn key(&self, view: &View, tenant: Option<&[u8]>) -> Option<Key> {
+        let mut values = Vec::with_capacity(self.parts.len());
+        for part in &self.parts {
+            let value = view.get_ignoring(part, &self.ignore);
+            values.push(value.or_else(|| part.is_optional().then(Cow::default))?);
+        }
+        if values.iter().all(|value| value.is_empty()) {
+            return None;
+        }
+        let captures = (view.request().captures.iter()).map(|(_, value)| value.as_slice());
+        let values = values.iter().map(|value| &**value);
+        Some(Key::join(captures.chain(tenant).chain(values)))
+    }
+
+    /// Tells a true repeat from another body under the same key.
+    pub fn fingerprint(&self, view: &View) -> u32 {
+        let canonical = (!self.ignore.is_empty()).then(|| view.canonical(&self.ignore));
+        match canonical.flatten() {
+            Some([a, b, c, d, ..]) => u32::from_be_bytes([a, b, c, d]),
+            None => crc32fast::hash(view.body()),
+        }
+    }
+
+    pub fn is_none(&self) -> bool {
+        self.parts.is_empty()
+    }
+
+    pub fn selectors(&self) -> impl Iterator<Item = &Selector> {
+        self.parts.iter()
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn list(items: &[impl ToString]) -> String {
+            let items: Vec<_> = items.iter().map(ToString::to_string).collect();
+            items.join(", ")
+        }
+        match (self.parts.as_slice(), self.ignore.as_slice()) {
+            ([], _) => f.write_str("none"),
+            (parts, []) => f.write_str(&list(parts)),
+            (parts, ignore) => write!(f, "{} (ignoring {})", list(parts), list(ignore)),
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! Finds one value in a JSON text, in one pass and without building a tree.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::Deserialize;
+use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_json::value::RawValue;
+
+use super::pointer::{Pointer, Step};
+
+/// A string's content, or any other value as it is written, so that numbers keep their digits.
+pub fn find<'a>(json: &'a [u8], pointer: &Pointer) -> Option<Cow<'a, [u8]>> {
+    let mut reader = serde_json::Deserializer::from_slice(json);
+    let found = Walk(pointer.steps()).deserialize(&mut reader).ok()??.get();
+    reader.end().ok()?;
+    match found.as_bytes() {
+        b"null" => None,
+        [b'"', ..] => unquote(found.as_bytes()),
+        [b'[' | b'{', inside @ .., _] if inside.trim_ascii().is_empty() => None,
+        other => Some(other.into()),
+    }
+}
+
+/// The content of a valid string literal.
+pub fn unquote(literal: &[u8]) -> Option<Cow<'_, [u8]>> {
+    match literal {
+        [b'"', inside @ .., b'"'] if !inside.contains(&b'\\') => Some(inside.into()),
+        _ => (Text.deserialize(&mut serde_json::Deserializer::from_slice(literal))).ok(),
+    }
+}
+
+/// The steps that are left to take.
+struct Walk<'p>(&'p [Step]);
+
+impl<'de> DeserializeSeed<'de> for Walk<'_> {
+    type Value = Option<&'de RawValue>;
+
+    fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Result<Self::Value, D::Error> {
+        match self.0.split_first() {
+            None => <&RawValue>::deserialize(reader).map(Some),
+            Some((step, rest)) => reader.deserialize_any(Descend { step, rest }),
+        }
+    }
+}
+
+struct Descend<'p> {
+    step: &'p Step,
+    rest: &'p [Step],
+}
+
+impl<'de> Visitor<'de> for Descend<'_> {
+    type Value = Option<&'de RawValue>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object or an array")
+    }
+
+    /// Of a repeated name the last counts, as it does in the app's parser.
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Self::Value, A::Error> {
+        let mut found = None;
+        while let Some(name) = members.next_key_seed(Text)? {
+            if *name == *self.step.name.as_bytes() {
+                found = members.next_value_seed(Walk(self.rest))?;
+            } else {
+                members.next_value::<IgnoredAny>()?;
+            }
+        }
+        Ok(found)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        for _ in 0..self.step.index.unwrap_or(usize::MAX) {
+            if items.next_element::<IgnoredAny>()?.is_none() {
+                return Ok(None);
+            }
+        }
+        let Some(found) = items.next_element_seed(Walk(self.rest))? else {
+            return Ok(None);
+        };
+        while items.next_element::<IgnoredAny>()?.is_some() {}
+        Ok(found)
+    }
+}
+
+/// A string as bytes, since half a surrogate pair is valid JSON but not valid UTF-8.
+struct Text;
+
+impl<'de> DeserializeSeed<'de> for Text {
+    type Value = Cow<'de, [u8]>;
+
+    fn deserialize<D: Deserializer<'de>>(self, reader: D) -> Result<Self::Value, D::Error> {
+        reader.deserialize_bytes(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Text {
+    type Value = Cow<'de, [u8]>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a string")
+    }
+
+    fn visit_borrowed_bytes<E>(self, text: &'de [u8]) -> Result<Self::Value, E> {
+        Ok(text.into())
+    }
+
+    fn visit_bytes<E>(self, text: &[u8]) -> Result<Self::Value, E> {
+        Ok(text.to_vec().into())
+    }
+}

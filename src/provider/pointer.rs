@@ -1,0 +1,65 @@
+//! JSON pointers (RFC 6901).
+
+use std::fmt;
+use std::str::FromStr;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Pointer(Vec<Step>);
+
+/// One level down: a member's name, which may also be an array's index.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Step {
+    pub name: String,
+    pub index: Option<usize>,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BadPointer {
+    #[error("a JSON pointer starts with / and has / between names; did you mean `{0}`?")]
+    Dotted(String),
+    #[error("in a JSON pointer, write ~0 for ~ and ~1 for / within a name")]
+    Escape,
+}
+
+impl Pointer {
+    pub(super) fn steps(&self) -> &[Step] {
+        &self.0
+    }
+}
+
+impl FromStr for Pointer {
+    type Err = BadPointer;
+
+    fn from_str(text: &str) -> Result<Self, BadPointer> {
+        if !text.is_empty() && !text.starts_with('/') {
+            return Err(BadPointer::Dotted(from_dotted(text)));
+        }
+        let steps = text.split('/').skip(1).map(step);
+        steps.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+fn step(text: &str) -> Result<Step, BadPointer> {
+    if !(text.split('~').skip(1)).all(|rest| rest.starts_with(['0', '1'])) {
+        return Err(BadPointer::Escape);
+    }
+    Ok(Step {
+        name: text.replace("~1", "/").replace("~0", "~"),
+        index: (text.parse().ok()).filter(|index: &usize| index.to_string() == text),
+    })
+}
+
+/// The pointer for a path such as `$.items[0].id`.
+pub(super) fn from_dotted(path: &str) -> String {
+    let names = (path.trim_start_matches('$').split(['.', '[', ']', '/']))
+        .map(|name| name.trim_matches(['\'', '"', ' ']))
+        .filter(|name| !name.is_empty());
+    names.flat_map(|name| ["/", name]).collect()
+}
+
+impl fmt::Display for Pointer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (self.0.iter())
+            .try_for_each(|step| write!(f, "/{}", step.name.replace('~', "~0").replace('/', "~1")))
+    }
+}

@@ -1,0 +1,21 @@
+sender: { name: GitHub, retries: never, deadline: 10s }
+signature:
+  header: X-Hub-Signature-256
+  prefix: "sha256="
+  algorithm: hmac-sha256
+  encoding: hex
+# The delivery id survives a redelivery, but every hook that one event reaches gets the same one.
+key: ["header:X-GitHub-Hook-ID?", "header:X-GitHub-Event?", "header:X-GitHub-Delivery"]
+# An event can be redelivered by hand for 3 days.
+ttl: 7d
+wait: 8s
+# GitHub never retries, so any refusal would lose the event.
+on_store_error: forward
+on_app_error: queue
+sample:
+  headers:
+    Content-Type: application/json
+    X-GitHub-Hook-ID: "1"
+    X-GitHub-Event: ping
+    X-GitHub-Delivery: $ID
+  body: '{"zen":"Arrive once.","hook_id":1}'

@@ -1,0 +1,117 @@
+//! The names of values in a request, such as `header:X-Id | json:/id?`.
+
+use std::fmt;
+use std::str::FromStr;
+
+use http::HeaderName;
+
+use super::pointer::{self, BadPointer, Pointer};
+
+const KINDS: &str = "header:Name, json:/pointer, form:Field, query:name, path:capture, body \
+                     or canonical";
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selector {
+    /// The first that is present gives the value.
+    places: Vec<Place>,
+    optional: bool,
+    text: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Place {
+    Header(HeaderName),
+    Json(Pointer),
+    Form(String),
+    Query(String),
+    Path(String),
+    Body,
+    Canonical,
+}
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum BadSelector {
+    #[error("expected one of {KINDS}")]
+    Kind,
+    #[error("a value in a JSON body is named by a pointer; did you mean `json:{0}`?")]
+    Dotted(String),
+    #[error("`{0}:` needs a name after the colon")]
+    Unnamed(String),
+    #[error("a header's name has no spaces or separators; write it as in header:X-Request-Id")]
+    Header,
+    #[error("? makes the whole selector optional; write it once, at the very end")]
+    Optional,
+    #[error(transparent)]
+    Pointer(BadPointer),
+}
+
+impl Selector {
+    /// The `path:` names that it uses.
+    pub fn captures(&self) -> impl Iterator<Item = &str> {
+        self.places.iter().filter_map(|place| match place {
+            Place::Path(name) => Some(name.as_str()),
+            _ => None,
+        })
+    }
+
+    pub fn reads_body(&self) -> bool {
+        let in_head = |place| matches!(place, &Place::Header(_) | Place::Query(_) | Place::Path(_));
+        !self.places.iter().all(in_head)
+    }
+
+    pub fn is_optional(&self) -> bool {
+        self.optional
+    }
+
+    pub(super) fn places(&self) -> &[Place] {
+        &self.places
+    }
+}
+
+impl FromStr for Selector {
+    type Err = BadSelector;
+
+    fn from_str(text: &str) -> Result<Self, BadSelector> {
+        let text = text.trim();
+        let required = text.strip_suffix('?').unwrap_or(text);
+        let places = required.split('|').map(|text| place(text.trim()));
+        Ok(Self {
+            places: places.collect::<Result<_, _>>()?,
+            optional: text.ends_with('?'),
+            text: text.to_owned(),
+        })
+    }
+}
+
+fn place(text: &str) -> Result<Place, BadSelector> {
+    if text.ends_with('?') {
+        return Err(BadSelector::Optional);
+    }
+    let Some((kind, name)) = text.split_once(':') else {
+        return match text.to_lowercase().as_str() {
+            "body" => Ok(Place::Body),
+            "canonical" => Ok(Place::Canonical),
+            _ if text.contains(['.', '/']) => Err(BadSelector::Dotted(pointer::from_dotted(text))),
+            _ => Err(BadSelector::Kind),
+        };
+    };
+    let (kind, name) = (kind.trim().to_lowercase(), name.trim());
+    match kind.as_str() {
+        "header" | "form" | "query" | "path" if name.is_empty() => Err(BadSelector::Unnamed(kind)),
+        "header" => (name.parse().map(Place::Header)).map_err(|_| BadSelector::Header),
+        "form" => Ok(Place::Form(name.to_owned())),
+        "query" => Ok(Place::Query(name.to_owned())),
+        "path" => Ok(Place::Path(name.to_owned())),
+        "json" => name.parse().map(Place::Json).map_err(|error| match error {
+            BadPointer::Dotted(meant) => BadSelector::Dotted(meant),
+            error => BadSelector::Pointer(error),
+        }),
+        _ => Err(BadSelector::Kind),
+    }
+}
+
+impl fmt::Display for Selector {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.text)
+    }
+}
