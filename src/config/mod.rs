@@ -1,4 +1,7 @@
 //! Raw YAML into the validated settings of the modules below.
 
+mod identity;
 mod node;
+mod preset;
 mod secret;
+mod signature;

@@ -17,7 +17,14 @@ const TOLERANCE: Duration = Duration::from_secs(300);
 const NO_SIGNATURE: &str =
     "name a `provider`, describe the signature, or write `signature: none` to accept anyone";
 const NO_SECRETS: &str = "give the sender's secret, as in secrets: [{ env: WEBHOOK_SECRET }]";
-const NOT_FOR_TOKENS: [&str; 6] = ["separator", "encoding", "secret_encoding", "signed", "timestamp", "tolerance"];
+const NOT_FOR_TOKENS: [&str; 6] = [
+    "separator",
+    "encoding",
+    "secret_encoding",
+    "signed",
+    "timestamp",
+    "tolerance",
+];
 
 pub fn read(source: &Section, outside: &Outside, public_url: Option<&str>) -> Option<Verifier> {
     let resign = source.read("resign", Node::flag).unwrap_or(true);
@@ -36,7 +43,11 @@ pub fn read(source: &Section, outside: &Outside, public_url: Option<&str>) -> Op
     let credentials = source.require("secrets", NO_SECRETS)?.list(|node| {
         let secret = outside.secret(&node)?;
         let (scheme, encoding) = scheme.as_ref()?;
-        node.accept(Credential::new(scheme.algorithm, *encoding, secret.expose_secret()))
+        node.accept(Credential::new(
+            scheme.algorithm,
+            *encoding,
+            secret.expose_secret(),
+        ))
     })?;
     if credentials.is_empty() {
         return source.at("secrets").refuse(format!("empty; {NO_SECRETS}"));
@@ -101,30 +112,46 @@ fn scheme(section: &Section) -> Option<(Scheme, SecretEncoding)> {
 /// Keys that are good alone but not together.
 fn conflicts(section: &Section, scheme: &Scheme) -> Vec<(&'static str, &'static str)> {
     if scheme.algorithm == Algorithm::Token {
-        return (NOT_FOR_TOKENS.into_iter().filter(|key| section.get(key).is_some()))
-            .map(|key| (key, "a token is compared as it is; remove this key"))
-            .collect();
+        return (NOT_FOR_TOKENS
+            .into_iter()
+            .filter(|key| section.get(key).is_some()))
+        .map(|key| (key, "a token is compared as it is; remove this key"))
+        .collect();
     }
     let place = scheme.timestamp.as_ref().map(|timestamp| &timestamp.place);
     let is_item = matches!(place, Some(TimestampPlace::Item { .. }));
-    let splits_prefix = (scheme.separator).is_some_and(|byte| scheme.prefix.as_bytes().contains(&byte));
+    let splits_prefix =
+        (scheme.separator).is_some_and(|byte| scheme.prefix.as_bytes().contains(&byte));
     let mut found = Vec::new();
     match (place.is_some(), scheme.signed.has_timestamp()) {
-        (true, false) => found.push(("signed", "an unsigned timestamp proves nothing; add {timestamp}")),
-        (false, true) => found.push(("timestamp", "missing; say where it is, as in \"header:X-Time\"")),
+        (true, false) => found.push((
+            "signed",
+            "an unsigned timestamp proves nothing; add {timestamp}",
+        )),
+        (false, true) => found.push((
+            "timestamp",
+            "missing; say where it is, as in \"header:X-Time\"",
+        )),
         _ => {}
     }
     if is_item && scheme.separator.is_none() {
-        found.push(("separator", "missing; give the character between timestamp and signature"));
+        found.push((
+            "separator",
+            "missing; give the character between timestamp and signature",
+        ));
     }
     if splits_prefix {
-        found.push(("prefix", "holds the separator, so no item can start with it; change one"));
+        found.push((
+            "prefix",
+            "holds the separator, so no item can start with it; change one",
+        ));
     }
     found
 }
 
 fn headers(node: &Node) -> Option<(HeaderName, Vec<HeaderName>)> {
-    let names = node.list(|name| name.parse_as::<HeaderName>("a header's name, as in X-Signature"))?;
+    let names =
+        node.list(|name| name.parse_as::<HeaderName>("a header's name, as in X-Signature"))?;
     match names.split_first() {
         Some((first, others)) => Some((first.clone(), others.to_vec())),
         None => node.refuse("empty; name the header that holds the signature"),
@@ -148,7 +175,9 @@ fn timestamp(section: &Section) -> Option<Option<Timestamp>> {
     let tolerance = optional(section, "tolerance", tolerance);
     match (place?, tolerance?) {
         (None, None) => Some(None),
-        (None, Some(_)) => (section.at("tolerance")).refuse("there is no `timestamp`; add one, or remove this key"),
+        (None, Some(_)) => {
+            (section.at("tolerance")).refuse("there is no `timestamp`; add one, or remove this key")
+        }
         (Some(place), tolerance) => {
             let tolerance = tolerance.unwrap_or(Some(TOLERANCE));
             Some(Some(Timestamp { place, tolerance }))

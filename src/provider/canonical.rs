@@ -19,7 +19,10 @@ const MOST_MEMBERS: usize = 1 << 17;
 pub fn hash(json: &[u8], ignore: &[Pointer]) -> Option<[u8; 32]> {
     serde_json::from_slice::<IgnoredAny>(json).ok()?;
     let ignore: Vec<_> = ignore.iter().map(Pointer::steps).collect();
-    let mut cursor = Cursor { rest: json, members: Vec::new() };
+    let mut cursor = Cursor {
+        rest: json,
+        members: Vec::new(),
+    };
     let mut hash = Sha256::new();
     cursor.value(&mut hash, &ignore, 0)?;
     Some(hash.finalize().into())

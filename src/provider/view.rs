@@ -56,7 +56,11 @@ impl<'a> View<'a> {
         self.get_ignoring(selector, &[])
     }
 
-    pub(super) fn get_ignoring(&self, selector: &Selector, ignore: &[Pointer]) -> Option<Cow<'_, [u8]>> {
+    pub(super) fn get_ignoring(
+        &self,
+        selector: &Selector,
+        ignore: &[Pointer],
+    ) -> Option<Cow<'_, [u8]>> {
         (selector.places().iter())
             .find_map(|place| self.at(place, ignore).filter(|value| !value.is_empty()))
     }

@@ -83,13 +83,21 @@ enum Keyed {
 }
 
 impl Credential {
-    pub fn new(algorithm: Algorithm, encoding: SecretEncoding, secret: &str) -> Result<Self, BadSecret> {
+    pub fn new(
+        algorithm: Algorithm,
+        encoding: SecretEncoding,
+        secret: &str,
+    ) -> Result<Self, BadSecret> {
         let bytes = (encoding.decode(secret)).ok_or(BadSecret::Encoding(encoding))?;
         let key = Keyed::new(algorithm, &bytes).ok_or(match algorithm {
             Algorithm::Token => BadSecret::Token,
             _ => BadSecret::PublicKey(algorithm),
         })?;
-        let encodings = [SecretEncoding::Text, SecretEncoding::Hex, SecretEncoding::Base64];
+        let encodings = [
+            SecretEncoding::Text,
+            SecretEncoding::Hex,
+            SecretEncoding::Base64,
+        ];
         let mistakes = (encodings.into_iter().filter(|_| algorithm.is_hmac()))
             .filter_map(|other| {
                 let reading = other.decode(secret.trim()).filter(|read| *read != bytes)?;

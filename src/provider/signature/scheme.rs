@@ -47,7 +47,9 @@ pub struct Timestamp {
 #[derive(Clone, Debug)]
 pub enum TimestampPlace {
     /// An item of the signature header's list.
-    Item { prefix: String },
+    Item {
+        prefix: String,
+    },
     Value(Selector),
 }
 
@@ -96,7 +98,10 @@ impl Scheme {
             }
         };
         let timestamp = timestamp.ok_or(Reason::BadTimestamp)?;
-        Ok(Proof { signatures, timestamp })
+        Ok(Proof {
+            signatures,
+            timestamp,
+        })
     }
 
     pub(super) fn check_age(&self, proof: &Proof, now: Millis) -> Result<(), Reason> {
@@ -115,7 +120,11 @@ impl Scheme {
     }
 
     /// Sets a timestamp that has a header of its own. It comes first, as it may be signed by name.
-    pub(super) fn write_timestamp(&self, headers: &mut HeaderMap, seconds: u64) -> Result<(), CannotSign> {
+    pub(super) fn write_timestamp(
+        &self,
+        headers: &mut HeaderMap,
+        seconds: u64,
+    ) -> Result<(), CannotSign> {
         let Some(TimestampPlace::Value(selector)) = self.timestamp_place() else {
             return Ok(());
         };

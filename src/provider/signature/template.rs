@@ -88,7 +88,10 @@ fn url(view: &View, public_url: Option<&str>) -> Vec<u8> {
 
 impl Default for Template {
     fn default() -> Self {
-        Self { pieces: vec![Piece::Body], text: "{body}".into() }
+        Self {
+            pieces: vec![Piece::Body],
+            text: "{body}".into(),
+        }
     }
 }
 
@@ -114,7 +117,10 @@ impl FromStr for Template {
             });
             pieces.extend(literal(after)?);
         }
-        Ok(Self { pieces, text: text.to_owned() })
+        Ok(Self {
+            pieces,
+            text: text.to_owned(),
+        })
     }
 }
 

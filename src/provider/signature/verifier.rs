@@ -50,9 +50,19 @@ impl Verified {
 }
 
 impl Verifier {
-    pub fn new(scheme: Scheme, credentials: Vec<Credential>, public_url: Option<&str>, resign: bool) -> Self {
+    pub fn new(
+        scheme: Scheme,
+        credentials: Vec<Credential>,
+        public_url: Option<&str>,
+        resign: bool,
+    ) -> Self {
         let public_url = public_url.map(str::to_owned);
-        Self(Some(Check { scheme, credentials, public_url, resign }))
+        Self(Some(Check {
+            scheme,
+            credentials,
+            public_url,
+            resign,
+        }))
     }
 
     /// `signature: none`, which accepts everything.
@@ -61,8 +71,15 @@ impl Verifier {
     }
 
     pub fn verify(&self, request: Request, now: Millis) -> Result<Verified, Box<Rejected>> {
-        match self.0.as_ref().map_or(Ok(()), |check| check.verify(&request, now)) {
-            Ok(()) => Ok(Verified { request, tenant: None }),
+        match self
+            .0
+            .as_ref()
+            .map_or(Ok(()), |check| check.verify(&request, now))
+        {
+            Ok(()) => Ok(Verified {
+                request,
+                tenant: None,
+            }),
             Err(reason) => Err(Box::new(Rejected { request, reason })),
         }
     }
@@ -82,7 +99,10 @@ impl Verifier {
     /// Makes a stored request pass the app's own check again: puts the first token back, or renews
     /// a timestamped HMAC. A request that no current secret signed stays as it is.
     pub fn refresh(&self, stored: Request, now: Millis) -> Request {
-        let fresh = self.0.as_ref().and_then(|check| check.refresh(&stored, now));
+        let fresh = self
+            .0
+            .as_ref()
+            .and_then(|check| check.refresh(&stored, now));
         fresh.unwrap_or(stored)
     }
 
@@ -103,7 +123,8 @@ impl Check {
     fn verify(&self, request: &Request, now: Millis) -> Result<(), Reason> {
         let view = View::raw(request);
         let proof = self.scheme.read(&view)?;
-        let message = (self.scheme.signed).fill(&view, &proof.timestamp, self.public_url.as_deref())?;
+        let message =
+            (self.scheme.signed).fill(&view, &proof.timestamp, self.public_url.as_deref())?;
         if !(self.credentials.iter()).any(|key| key.accepts(&message, &proof.signatures)) {
             return Err(self.explain(&message, &proof));
         }
@@ -113,11 +134,16 @@ impl Check {
 
     fn explain(&self, message: &Message, proof: &Proof) -> Reason {
         let size: usize = message.iter().map(|piece| piece.len()).sum();
-        let mistake = (self.credentials.iter().filter(|_| size <= LARGEST_EXPLAINED))
-            .find_map(|key| key.mistake(message, &proof.signatures));
+        let mistake = (self
+            .credentials
+            .iter()
+            .filter(|_| size <= LARGEST_EXPLAINED))
+        .find_map(|key| key.mistake(message, &proof.signatures));
         match mistake {
             Some(reason) => reason,
-            None if self.scheme.signed.has_url() && self.public_url.is_none() => Reason::PublicUrlUnset,
+            None if self.scheme.signed.has_url() && self.public_url.is_none() => {
+                Reason::PublicUrlUnset
+            }
             None => Reason::NoMatch,
         }
     }
@@ -137,7 +163,9 @@ impl Check {
     fn signers(&self, request: &Request) -> Option<Vec<&Credential>> {
         let view = View::raw(request);
         let proof = self.scheme.read(&view).ok()?;
-        let message = (self.scheme.signed).fill(&view, &proof.timestamp, self.public_url.as_deref()).ok()?;
+        let message = (self.scheme.signed)
+            .fill(&view, &proof.timestamp, self.public_url.as_deref())
+            .ok()?;
         let signers: Vec<_> = (self.credentials.iter())
             .filter(|key| key.accepts(&message, &proof.signatures))
             .collect();
