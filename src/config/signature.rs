@@ -205,3 +205,6 @@ fn timestamp_place(node: &Node) -> Option<TimestampPlace> {
         Some(TimestampPlace::Item { prefix })
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -135,3 +135,65 @@ fn write(hash: &mut Sha256, tag: u8, bytes: &[u8]) {
     hash.update((bytes.len() as u64).to_be_bytes());
     hash.update(bytes);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn of(json: &str, ignore: &[&str]) -> Option<String> {
+        let ignore: Vec<_> = ignore.iter().map(|text| text.parse().unwrap()).collect();
+        hash(json.as_bytes(), &ignore).map(|hash| data_encoding::HEXLOWER.encode(&hash))
+    }
+
+    #[test]
+    fn the_hash_is_pinned_whatever_the_spelling() {
+        let pinned =
+            Some("78d9c29a34280e80c7fd4af5c40ad59a3c4dc1ff1290ada3dffcf45a97e3aa5a".to_owned());
+        assert_eq!(of(r#"{"a":"x","b":[1.0,null]}"#, &[]), pinned);
+        assert_eq!(
+            of(r#" { "b": [ 1.0 , null ], "\u0061": "\u0078" } "#, &[]),
+            pinned
+        );
+        let noisy = r#"{"a":"x","n":{"a":"\""},"b":[1.0,7,null]}"#;
+        assert_eq!(of(noisy, &["/n", "/b/1", "/a/x"]), pinned);
+    }
+
+    #[test]
+    fn different_values_differ() {
+        let texts = [
+            "9007199254740992",
+            "9007199254740993",
+            "1",
+            "1.0",
+            r#""1""#,
+            "[]",
+            "{}",
+            "[[1],2]",
+            "[[1,2]]",
+            r#"{"a":1,"a":2}"#,
+            r#"{"a":2,"a":1}"#,
+            r#""\ud800""#,
+            r#""\ud801""#,
+        ];
+        let hashes: std::collections::HashSet<_> =
+            texts.iter().map(|text| of(text, &[]).unwrap()).collect();
+        assert_eq!(hashes.len(), texts.len());
+    }
+
+    #[test]
+    fn broken_deep_or_wide_json_has_no_hash() {
+        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+        let wide = format!(r#"{{{}"a":0}}"#, r#""a":0,"#.repeat(MOST_MEMBERS));
+        assert!(of(&nested(DEEPEST), &[]).is_some());
+        for text in [
+            "",
+            "[1 2]",
+            "{} x",
+            &nested(DEEPEST + 1),
+            &nested(100_000),
+            &wide,
+        ] {
+            assert_eq!(of(text, &[]), None);
+        }
+    }
+}

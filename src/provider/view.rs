@@ -130,3 +130,128 @@ fn decode(text: &[u8]) -> Cow<'_, [u8]> {
     let spaced: Vec<u8> = text.iter().map(space).collect();
     percent_decode(&spaced).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn get(request: &Request, selector: &str) -> Option<String> {
+        let view = View::of(request, 1000).unwrap();
+        (view.get(&selector.parse().unwrap())).map(|value| value.escape_ascii().to_string())
+    }
+
+    fn with_body(body: impl Into<bytes::Bytes>) -> Request {
+        Request {
+            body: body.into(),
+            ..Request::default()
+        }
+    }
+
+    #[test]
+    fn json_values_are_exact_or_absent() {
+        for (body, selector, expected) in [
+            (
+                r#"{"id":9007199254740993}"#,
+                "json:/id",
+                Some("9007199254740993"),
+            ),
+            (
+                r#"{"a/b":[0,{"\u0069d":"\u0078"},2]}"#,
+                "json:/a~1b/1/id",
+                Some("x"),
+            ),
+            (r#"{"id":1,"id":2}"#, "json:/id", Some("2")),
+            ("\u{feff}{\"id\":1}", "json:/id", Some("1")),
+            (
+                r#"{"a":null,"b":"","c":[ ],"d":0}"#,
+                "json:/a|json:/b|json:/c|json:/d",
+                Some("0"),
+            ),
+            (r#"{"id":1,"#, "json:/id", None),
+            (r#"{"id":1} x"#, "json:/id", None),
+            ("[1]", "json:/1 | json:/00 | json:/0/a", None),
+            ("", "body | canonical", None),
+            ("a=1&i%64=x+%2B%FF", "form:id", Some(r"x +\xff")),
+        ] {
+            assert_eq!(
+                get(&with_body(body), selector).as_deref(),
+                expected,
+                "{body}"
+            );
+        }
+        assert_eq!(get(&with_body("[".repeat(100_000)), "json:/0"), None);
+    }
+
+    #[test]
+    fn gzip_is_inflated_within_the_limit() {
+        let mut body = Vec::new();
+        let mut encoder = flate2::read::GzEncoder::new(&br#"{"id":7}"#[..], Default::default());
+        encoder.read_to_end(&mut body).unwrap();
+        let mut request = with_body(body);
+        request
+            .headers
+            .insert(CONTENT_ENCODING, "gzip".parse().unwrap());
+        assert_eq!(get(&request, "json:/id").as_deref(), Some("7"));
+        assert!(View::of(&request, 8).is_ok());
+        assert!(View::of(&request, 7).is_err());
+        request.body.truncate(15);
+        assert_eq!(get(&request, "json:/id | body"), None);
+    }
+
+    #[test]
+    fn a_bad_selector_gets_its_remedy() {
+        for (text, remedy) in [
+            ("json:$.items[0].id", "`json:/items/0/id`"),
+            ("data.id", "`json:/data/id`"),
+            ("cookie:a", "header:Name"),
+        ] {
+            assert!(
+                text.parse::<Selector>()
+                    .unwrap_err()
+                    .to_string()
+                    .contains(remedy)
+            );
+        }
+    }
+
+    #[test]
+    fn garbage_is_read_as_serde_json_reads_it() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let words = [
+            "{",
+            "}",
+            "[",
+            "]",
+            r#""a":"#,
+            r#""é\"""#,
+            ",",
+            "1",
+            "null",
+            "\\",
+            "\"",
+            " ",
+            "json:",
+            "/",
+            "~",
+            "|",
+            "?",
+            "%",
+        ];
+        for _ in 0..50_000 {
+            let text: String = (0..rng.usize(..7))
+                .map(|_| words[rng.usize(..words.len())])
+                .collect();
+            if let Ok(selector) = text.parse::<Selector>() {
+                assert_eq!(selector.to_string().parse(), Ok(selector));
+            }
+            let _ = text.parse::<crate::provider::signature::Template>();
+            let parsed = serde_json::from_str::<serde_json::Value>(&text).ok();
+            let expected = parsed
+                .as_ref()
+                .and_then(|json| canonical::hash(json.to_string().as_bytes(), &[]));
+            let request = with_body(text);
+            assert_eq!(View::raw(&request).canonical(&[]), expected);
+            assert!(get(&request, "json:/a | json:/0 | form:a").is_none() || parsed.is_some());
+        }
+    }
+}
