@@ -1,0 +1,13 @@
+//! Scenarios that drive the real binary over sockets, one topic a file. Start with `support::Rig`.
+
+#![allow(
+    clippy::expect_used,
+    clippy::indexing_slicing,
+    clippy::panic,
+    clippy::string_slice,
+    clippy::unwrap_used,
+    reason = "a test fails by panicking"
+)]
+
+#[macro_use]
+mod support;

@@ -1,0 +1,56 @@
+//! What scenarios are made of. Every part stops when it is dropped, and every wait has a deadline.
+//!
+//! ```text
+//! let rig = Rig::new(store).stripe("on_unknown: retry");
+//! let gate = rig.start();
+//! rig.app.next(Reply::status(500));
+//! gate.deliver(&Hook::stripe("evt_1")).is(500, "app_error");
+//! assert_eq!(rig.app.count(), 1);
+//! ```
+
+#![allow(dead_code, reason = "a toolkit offers more than each scenario uses")]
+
+mod app;
+mod gate;
+mod hook;
+mod listener;
+mod load;
+mod port;
+mod process;
+mod redis;
+mod relay;
+mod rig;
+mod wait;
+mod wire;
+
+#[allow(unused_imports, reason = "as for dead code")]
+pub use self::{
+    app::{App, Reply},
+    gate::{Gate, Metrics},
+    hook::{Hook, SECRET, hmac_sha256, now, stripe_signature},
+    load::Load,
+    port::Port,
+    process::{Finished, Process, oncegate, run},
+    redis::Redis,
+    relay::Relay,
+    rig::{Rig, Store},
+    wait::{PATIENCE, eventually, eventually_some},
+    wire::{Connection, Message},
+};
+
+/// Makes `fn name(store: Store)` into the tests `name::embedded` and `name::redis`.
+macro_rules! on_both_stores {
+    ($($scenario:ident),+ $(,)?) => {$(
+        mod $scenario {
+            #[test]
+            fn embedded() {
+                super::$scenario($crate::support::Store::Embedded);
+            }
+
+            #[test]
+            fn redis() {
+                super::$scenario($crate::support::Store::Redis);
+            }
+        }
+    )+};
+}
