@@ -11,3 +11,17 @@
 
 #[macro_use]
 mod support;
+
+mod bad_input;
+mod cli;
+mod config;
+mod delivery;
+mod fidelity;
+mod keys;
+mod observe;
+mod outage;
+mod routing;
+mod shutdown;
+mod signatures;
+mod telemetry;
+mod unknown;

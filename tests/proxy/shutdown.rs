@@ -1,0 +1,86 @@
+//! Stopping without leaving an event undecided.
+
+use crate::support::*;
+
+on_both_stores!(
+    sigterm_lets_a_request_finish_and_settle,
+    sigterm_waits_for_an_attempt_whose_sender_has_gone,
+    restarts_under_load_lose_and_repeat_nothing,
+);
+
+fn start_draining(gate: &Gate) {
+    gate.process.signal("TERM");
+    eventually("it is no longer ready", || {
+        gate.probe("/readyz") == Some(503)
+    });
+}
+
+fn sigterm_lets_a_request_finish_and_settle(store: Store) {
+    let rig = Rig::new(store);
+    let (mut gate, hook) = (rig.start(), Hook::stripe("evt_1"));
+    rig.app.hold();
+    let mut first = gate.begin_held(&hook, &rig.app);
+    start_draining(&gate);
+    assert_eq!(gate.probe("/healthz"), Some(200));
+
+    rig.app.release();
+    first.response().is(200, "forwarded");
+    assert!(gate.process.wait().success());
+    gate.logged("forwarded", 1);
+    gate.restart();
+    gate.deliver(&hook).is(200, "duplicate");
+}
+
+fn sigterm_waits_for_an_attempt_whose_sender_has_gone(store: Store) {
+    let rig = Rig::new(store);
+    let (mut gate, hook) = (rig.start(), Hook::stripe("evt_1"));
+    rig.app.hold();
+    drop(gate.begin_held(&hook, &rig.app));
+    start_draining(&gate);
+
+    rig.app.release();
+    assert!(gate.process.wait().success());
+    gate.restart();
+    gate.deliver(&hook).is(200, "duplicate");
+}
+
+fn restarts_under_load_lose_and_repeat_nothing(store: Store) {
+    let rig = Rig::new(store);
+    let mut gate = rig.start();
+    let load = Load::start(&[&gate]);
+    for _ in 0..3 {
+        load.advance(20);
+        gate.stop();
+        gate.restart();
+    }
+    load.advance(20);
+    rig.app.assert_saw_once(&load.finish());
+}
+
+#[test]
+fn requests_are_still_taken_during_the_delay() {
+    let rig = Rig::embedded().with("shutdown: { delay: 10m }");
+    let gate = rig.start();
+    start_draining(&gate);
+    gate.deliver(&Hook::stripe("evt_1")).is(200, "forwarded");
+}
+
+#[test]
+fn the_drain_has_an_end() {
+    let rig = Rig::embedded().with("{ shutdown: { drain: 1s }, upstream: { timeout: 10m } }");
+    let gate = rig.start();
+    rig.app.hold();
+    let mut first = gate.begin_held(&Hook::stripe("evt_1"), &rig.app);
+    gate.process.signal("TERM");
+    gate.process.wait();
+    assert!(!first.until_closed().contains("forwarded"));
+}
+
+#[test]
+fn an_idle_connection_does_not_delay_the_exit() {
+    let rig = Rig::embedded().with("{ shutdown: { drain: 10m }, limits: { header_timeout: 10m } }");
+    let gate = rig.start();
+    let mut idle = gate.begin(&Hook::post("/elsewhere", ""));
+    idle.response().is(404, "not_found");
+    gate.stop();
+}

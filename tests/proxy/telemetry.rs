@@ -1,0 +1,100 @@
+//! What operators see.
+
+use crate::support::*;
+
+on_both_stores!(metrics_exist_from_the_start_and_take_no_label_from_a_request);
+
+fn metrics_exist_from_the_start_and_take_no_label_from_a_request(store: Store) {
+    let rig = Rig::new(store).stripe("path: '/hooks/{shop}'");
+    let gate = rig.start();
+    let before = gate.metrics();
+    let outcomes = "forwarded duplicate in_flight app_error app_unreachable unknown held queued \
+        spooled unkeyed unguarded store_unavailable bad_signature bad_request too_large overloaded \
+        handshake echo stale";
+    for outcome in outcomes.split(' ') {
+        let query = format!("oncegate_requests_total source=stripe outcome={outcome}");
+        assert_eq!(before.get(&query), Some(0.0), "{query}");
+    }
+    for query in [
+        "oncegate_requests_total outcome=not_found",
+        "oncegate_store_errors_total",
+        "oncegate_key_conflicts_total source=stripe",
+        "oncegate_open_events source=stripe state=needs_review",
+        "oncegate_oldest_open_seconds source=stripe state=failed",
+    ] {
+        assert!(before.get(query).is_some(), "{query}");
+    }
+
+    let hook = Hook::stripe("evt_marker").to("/hooks/marker");
+    gate.deliver(&hook).is(200, "forwarded");
+    gate.deliver(&hook).is(200, "duplicate");
+    gate.send(&hook.to("/marker")).is(404, "not_found");
+    let after = gate.metrics();
+    for outcome in ["forwarded", "duplicate", "not_found"] {
+        assert_eq!(
+            after.get(&format!("oncegate_requests_total outcome={outcome}")),
+            Some(1.0)
+        );
+    }
+    assert_eq!(after.0.lines().count(), before.0.lines().count());
+    assert!(!after.0.contains("marker"));
+
+    let histogram = |line: &str| {
+        Some(
+            line.strip_prefix("# TYPE ")?
+                .strip_suffix(" histogram")?
+                .to_owned(),
+        )
+    };
+    let histograms: Vec<_> = after.0.lines().filter_map(histogram).collect();
+    assert!(
+        histograms.len() >= 4,
+        "request, store, app and the age of duplicates: {histograms:?}"
+    );
+    for name in histograms {
+        assert!(after.get(&format!("{name}_count")) >= Some(1.0), "{name}");
+    }
+}
+
+#[test]
+fn each_webhook_has_one_log_line_without_its_body_or_secret() {
+    let rig = Rig::embedded();
+    let gate = rig.start();
+    let hook = Hook::stripe_body(r#"{"id":"evt_1","card":"private"}"#)
+        .to("/stripe?token=private")
+        .header("Authorization", "Bearer private");
+    gate.deliver(&hook).is(200, "forwarded");
+    gate.deliver(&hook).is(200, "duplicate");
+    gate.send(&hook.secret("wrong")).is(401, "bad_signature");
+    gate.stop();
+
+    for (outcome, status) in [
+        ("forwarded", 200),
+        ("duplicate", 200),
+        ("bad_signature", 401),
+    ] {
+        let [line] = &gate.logged(outcome, 1)[..] else {
+            panic!("{}", gate.log());
+        };
+        assert!(
+            line["source"] == "stripe" && line["status"] == status && line["ms"].is_number(),
+            "{line}"
+        );
+        assert_eq!(line["key"] == "evt_1", status == 200, "{line}");
+    }
+    assert!(
+        !gate.log().contains("private") && !gate.log().contains(SECRET),
+        "{}",
+        gate.log()
+    );
+    assert_eq!(gate.process.stdout(), "");
+}
+
+#[test]
+fn the_metrics_port_serves_probes_and_no_webhooks() {
+    let rig = Rig::embedded();
+    let gate = rig.start();
+    let statuses =
+        ["/healthz", "/readyz", "/metrics", "/stripe"].map(|path| gate.probe(path).unwrap());
+    assert_eq!(statuses, [200, 200, 200, 404]);
+}
