@@ -4,4 +4,5 @@ mod identity;
 mod node;
 mod preset;
 mod secret;
+mod store;
 mod signature;

@@ -1,6 +1,13 @@
 //! Bytes only. A store offers compare-and-swap of an opaque value together with its blob and its
 //! place in a list, stamped with the store's own time. It knows nothing of states.
 
+#[cfg(test)]
+mod contract;
+#[cfg(test)]
+pub mod memory;
+pub mod redis;
+pub mod sqlite;
+
 use std::sync::Arc;
 use std::time::Duration;
 

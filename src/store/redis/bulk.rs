@@ -1,0 +1,115 @@
+//! Blobs travel on a connection of their own, so that claims never queue behind megabytes.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::time::Duration;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use redis::{Cmd, ConnectionInfo, FromRedisValue, InfoDict, cmd};
+use tokio::sync::OnceCell;
+
+use super::connection::{Connection, Failure, TIMEOUT, full};
+use crate::store::StoreError;
+
+/// Bytes a second, on the slowest network that is waited for.
+const SLOWEST: f64 = 2.0 * 1024.0 * 1024.0;
+/// Longer than any swap takes to follow.
+const STAGE_LIFE: Duration = Duration::from_secs(60);
+
+pub struct Bulk {
+    server: ConnectionInfo,
+    /// Opened on first use, and replaced by an empty cell when it fails.
+    connection: Mutex<Arc<OnceCell<Connection>>>,
+    bytes_in_flight: AtomicUsize,
+}
+
+impl Bulk {
+    pub fn new(server: ConnectionInfo) -> Self {
+        Self {
+            server,
+            connection: Mutex::default(),
+            bytes_in_flight: AtomicUsize::new(0),
+        }
+    }
+
+    pub async fn get(&self, name: &[u8]) -> Result<Option<Bytes>, StoreError> {
+        let size = self.ask(cmd("STRLEN").arg(name), 0).await?;
+        let blob: Option<Vec<u8>> = self.ask(cmd("GET").arg(name), size).await?;
+        Ok(blob.map(Bytes::from))
+    }
+
+    /// Leaves the blob under a name that expires unless a swap takes it over.
+    pub async fn stage(&self, name: &[u8], blob: &[u8]) -> Result<(), StoreError> {
+        if self.room().await.is_some_and(|room| room < blob.len()) {
+            return Err(full());
+        }
+        let mut set = Cmd::with_capacity(5, name.len() + blob.len() + 16);
+        set.arg("SET").arg(name).arg(blob);
+        set.arg("EX").arg(STAGE_LIFE.as_secs());
+        self.ask(&set, blob.len()).await
+    }
+
+    /// Redis counts a blob against `maxmemory` while it arrives, so sending one that cannot fit
+    /// would get other writes refused. `None` if there is no limit, or it is not ours to see.
+    async fn room(&self) -> Option<usize> {
+        let memory: InfoDict = self.ask(cmd("INFO").arg("memory"), 0).await.ok()?;
+        let limit: usize = memory.get("maxmemory").filter(|&limit| limit > 0)?;
+        let exempt = memory.get("mem_not_counted_for_evict").unwrap_or(0);
+        let evicts = memory.get::<String>("maxmemory_policy")? != "noeviction";
+        let used: usize = memory.get("used_memory").filter(|_| !evicts)?;
+        Some(limit.saturating_sub(used.saturating_sub(exempt)))
+    }
+
+    /// No command here changes a cell, so each is safe to repeat. That covers a socket which the
+    /// server closed for being idle, or over another call's oversized blob.
+    async fn ask<T: FromRedisValue>(&self, cmd: &Cmd, size: usize) -> Result<T, StoreError> {
+        let load = Load::add(&self.bytes_in_flight, size);
+        let reply = match self.ask_once(cmd, load.patience).await {
+            Err(failure @ Failure::Redis(_)) if failure.ends_connection() => {
+                self.ask_once(cmd, load.patience).await
+            }
+            reply => reply,
+        };
+        reply.map_err(|failure| failure.without_effect())
+    }
+
+    async fn ask_once<T: FromRedisValue>(&self, cmd: &Cmd, within: Duration) -> Result<T, Failure> {
+        let cell = self.connection.lock().clone();
+        let opening = cell.get_or_try_init(|| Connection::open(&self.server));
+        let opened = tokio::time::timeout(TIMEOUT, opening).await;
+        let reply = opened.map_err(|_| Failure::Silent)??.ask(cmd, within).await;
+        if reply.as_ref().is_err_and(Failure::ends_connection) {
+            let mut current = self.connection.lock();
+            if Arc::ptr_eq(&current, &cell) {
+                *current = Arc::default();
+            }
+        }
+        reply
+    }
+}
+
+/// One call's share of the bytes in flight.
+struct Load<'a> {
+    total: &'a AtomicUsize,
+    size: usize,
+    /// Allows for its own bytes and for all those ahead of it.
+    patience: Duration,
+}
+
+impl<'a> Load<'a> {
+    fn add(total: &'a AtomicUsize, size: usize) -> Self {
+        let bytes = total.fetch_add(size, Relaxed) + size;
+        Self {
+            total,
+            size,
+            patience: TIMEOUT + Duration::from_secs_f64(bytes as f64 / SLOWEST),
+        }
+    }
+}
+
+impl Drop for Load<'_> {
+    fn drop(&mut self) {
+        self.total.fetch_sub(self.size, Relaxed);
+    }
+}

@@ -1,0 +1,210 @@
+//! The names of keys and list members. Their spelling is part of the stored format.
+//!
+//! Everything about one cell starts with `namespace:{scope:partition}`, and so shares a Cluster
+//! slot. What follows tells the parts apart:
+//!
+//! | Part | Ending |
+//! |---|---|
+//! | cell | the kind's letter, then the key |
+//! | blob | the kind's letter in upper case, then the key |
+//! | list | `#`, then the list's letter |
+//! | a list's weight | `+`, then the list's letter |
+//! | blob on its way in | `!`, then a random number |
+
+use data_encoding::HEXLOWER;
+
+use crate::model::Key;
+use crate::store::{Kind, List, Slot};
+
+pub const PARTITIONS: u32 = 16;
+
+/// Longer keys would push a completed event into the allocator's next size class.
+const LONGEST_PLAIN: usize = 40;
+/// Never part of UTF-8.
+const UUID_MARK: u8 = 0xFF;
+const UUID_GROUPS: [usize; 5] = [8, 4, 4, 4, 12];
+const UUID_LENGTH: usize = 36;
+
+#[derive(Clone, Debug)]
+pub struct Namespace(pub String);
+
+/// The keys that share one hash tag.
+#[derive(Clone, Copy)]
+pub struct Partition<'a> {
+    namespace: &'a str,
+    scope: &'a str,
+    number: u32,
+}
+
+impl Namespace {
+    pub fn partition_of<'a>(&'a self, slot: &'a Slot) -> Partition<'a> {
+        let number = crc32fast::hash(slot.key.as_str().as_bytes()) % PARTITIONS;
+        self.partition(&slot.scope, number)
+    }
+
+    pub fn partitions<'a>(&'a self, scope: &'a str) -> impl Iterator<Item = Partition<'a>> {
+        (0..PARTITIONS).map(|number| self.partition(scope, number))
+    }
+
+    fn partition<'a>(&'a self, scope: &'a str, number: u32) -> Partition<'a> {
+        Partition {
+            namespace: &self.0,
+            scope,
+            number,
+        }
+    }
+
+    pub fn scopes(&self) -> Vec<u8> {
+        format!("{}:scopes", self.0).into()
+    }
+
+    /// Matches every cell of the kind, and a few other names that `key_in` turns down.
+    pub fn pattern(&self, scope: &str, kind: Kind) -> String {
+        format!("{}:{{{scope}:*}}{}*", self.0, char::from(kind.0))
+    }
+}
+
+impl Partition<'_> {
+    pub fn cell(self, slot: &Slot) -> Vec<u8> {
+        self.keyed(slot.kind.0, &slot.key)
+    }
+
+    pub fn blob(self, slot: &Slot) -> Vec<u8> {
+        self.keyed(slot.kind.0.to_ascii_uppercase(), &slot.key)
+    }
+
+    pub fn list(self, list: List) -> Vec<u8> {
+        self.name(&[b'#', list.0])
+    }
+
+    pub fn weight(self, list: List) -> Vec<u8> {
+        self.name(&[b'+', list.0])
+    }
+
+    pub fn fresh_stage(self) -> Vec<u8> {
+        self.name(format!("!{:032x}", fastrand::u128(..)).as_bytes())
+    }
+
+    fn keyed(self, letter: u8, key: &Key) -> Vec<u8> {
+        let mut name = self.name(&[letter]);
+        push_compact(&mut name, key.as_str().as_bytes());
+        name
+    }
+
+    fn name(self, ending: &[u8]) -> Vec<u8> {
+        let mut name = Vec::with_capacity(96);
+        let mut digits = itoa::Buffer::new();
+        let number = digits.format(self.number);
+        for part in [self.namespace, ":{", self.scope, ":", number, "}"] {
+            name.extend_from_slice(part.as_bytes());
+        }
+        name.extend_from_slice(ending);
+        name
+    }
+}
+
+/// The key in the name of a cell of this kind.
+pub fn key_in(name: &[u8], kind: Kind) -> Option<Key> {
+    let ending = name.splitn(2, |&byte| byte == b'}').nth(1)?;
+    let mut rest = ending.strip_prefix(&[kind.0])?;
+    let mut text = Vec::new();
+    while let Some((&byte, tail)) = rest.split_first() {
+        rest = tail;
+        if byte != UUID_MARK {
+            text.push(byte);
+            continue;
+        }
+        for digits in UUID_GROUPS {
+            text.extend(HEXLOWER.encode(rest.split_off(..digits / 2)?).bytes());
+            text.push(b'-');
+        }
+        text.pop();
+    }
+    str::from_utf8(&text).ok().map(Key::verbatim)
+}
+
+fn push_compact(name: &mut Vec<u8>, key: &[u8]) {
+    if key.len() <= LONGEST_PLAIN {
+        return name.extend_from_slice(key);
+    }
+    let mut rest = key;
+    while let Some((text, after)) = rest.split_first_chunk() {
+        if let Some(uuid) = parse_uuid(text) {
+            name.push(UUID_MARK);
+            name.extend_from_slice(&uuid.to_be_bytes());
+            rest = after;
+        } else {
+            name.extend(rest.split_off_first());
+        }
+    }
+    name.extend_from_slice(rest);
+}
+
+fn parse_uuid(text: &[u8; UUID_LENGTH]) -> Option<u128> {
+    if [text[8], text[13], text[18], text[23]] != [b'-'; 4] {
+        return None;
+    }
+    (text.iter().enumerate()).try_fold(0, |uuid: u128, (place, &byte)| match (place, byte) {
+        (8 | 13 | 18 | 23, _) => Some(uuid),
+        (_, b'0'..=b'9') => Some(uuid << 4 | u128::from(byte - b'0')),
+        (_, b'a'..=b'f') => Some(uuid << 4 | u128::from(byte - b'a' + 10)),
+        _ => None,
+    })
+}
+
+/// The key in full, a zero byte and the weight, so that members sort as their keys do.
+pub fn member(key: &Key, weight: u32) -> Vec<u8> {
+    [key.as_str().as_bytes(), &[0], &weight.to_be_bytes()].concat()
+}
+
+/// Sorts after every member of this key, and before those of any later key.
+pub fn past_members_of(key: &Key) -> Vec<u8> {
+    [key.as_str().as_bytes(), &[1]].concat()
+}
+
+pub fn parse_member(member: &[u8]) -> Option<(Key, u32)> {
+    let (key, weight) = member.split_last_chunk()?;
+    let key = str::from_utf8(key.strip_suffix(&[0])?).ok()?;
+    Some((Key::verbatim(key), u32::from_be_bytes(*weight)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::contract::slot;
+
+    const UUID: &str = "72d3162e-cc78-11e3-81ab-000000000001";
+
+    fn cell(key: &str) -> Vec<u8> {
+        let slot = slot(key);
+        Namespace("app".into()).partition_of(&slot).cell(&slot)
+    }
+
+    #[test]
+    fn the_spelling_is_pinned() {
+        // The CRC-32 of this key is the standard's check value, 0xCBF43926.
+        let (namespace, slot) = (Namespace("app".into()), slot("123456789"));
+        let partition = namespace.partition_of(&slot);
+        assert_eq!(partition.cell(&slot), b"app:{shop:6}e123456789");
+        assert_eq!(partition.blob(&slot), b"app:{shop:6}E123456789");
+        assert_eq!(partition.list(List(b'q')), b"app:{shop:6}#q");
+        assert_eq!(partition.weight(List(b'q')), b"app:{shop:6}+q");
+        assert_eq!(member(&slot.key, 258), b"123456789\0\0\0\x01\x02");
+        assert!(cell(&format!("abc~{UUID}")).ends_with(UUID.as_bytes()));
+        let packed = b"}eabcd~\xff\x72\xd3\x16\x2e\xcc\x78\x11\xe3\x81\xab\0\0\0\0\0\x01";
+        assert!(cell(&format!("abcd~{UUID}")).ends_with(packed));
+    }
+
+    #[test]
+    fn every_key_comes_back_from_its_name() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let (upper, marks) = (UUID.to_uppercase(), "ffffffff-ffff-ffff-ffff-ffffffff7dff");
+        let pieces = [UUID, &upper, marks, "72d3162e-", "a", "-", "}", "ÿ", "~"];
+        for _ in 0..5_000 {
+            let key: String = (0..rng.usize(..6))
+                .map(|_| rng.choice(pieces).unwrap())
+                .collect();
+            assert_eq!(key_in(&cell(&key), Kind(b'e')).unwrap().as_str(), key);
+        }
+    }
+}

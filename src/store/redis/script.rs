@@ -1,0 +1,65 @@
+//! The Lua scripts. Each starts with `#!lua` and none says `no-writes`, so a replica refuses
+//! them all rather than answer from stale data.
+
+use std::sync::LazyLock;
+
+use data_encoding::HEXLOWER;
+use redis::{Cmd, FromRedisValue};
+use sha1::{Digest, Sha1};
+
+use super::connection::{Connection, Failure, TIMEOUT};
+
+pub static CELLS: LazyLock<Script> = LazyLock::new(|| Script::new("", include_str!("cells.lua")));
+pub static CELLS_WHEN_FULL: LazyLock<Script> =
+    LazyLock::new(|| Script::even_when_full(include_str!("cells.lua")));
+pub static RANGE: LazyLock<Script> =
+    LazyLock::new(|| Script::even_when_full(include_str!("range.lua")));
+pub static CENSUS: LazyLock<Script> =
+    LazyLock::new(|| Script::even_when_full(include_str!("census.lua")));
+pub static SCOPES: LazyLock<Script> =
+    LazyLock::new(|| Script::even_when_full(include_str!("scopes.lua")));
+/// Runs wherever the others can.
+pub static PROBE: LazyLock<Script> = LazyLock::new(|| Script::even_when_full("return 1"));
+
+pub struct Script {
+    source: String,
+    digest: String,
+}
+
+impl Script {
+    fn new(flags: &str, body: &str) -> Self {
+        let source = format!("#!lua{flags}\n{body}");
+        let digest = HEXLOWER.encode(&Sha1::digest(&source));
+        Self { source, digest }
+    }
+
+    fn even_when_full(body: &str) -> Self {
+        Self::new(" flags=allow-oom", body)
+    }
+
+    pub async fn run<T: FromRedisValue>(
+        &self,
+        connection: &Connection,
+        keys: &[Vec<u8>],
+        args: &[&[u8]],
+    ) -> Result<T, Failure> {
+        let command = |name: &str, script: &str| {
+            let words = || keys.iter().map(Vec::as_slice).chain(args.iter().copied());
+            let bytes = words().map(<[u8]>::len).sum::<usize>() + script.len() + 16;
+            let mut cmd = Cmd::with_capacity(keys.len() + args.len() + 3, bytes);
+            cmd.arg(name).arg(script).arg(keys.len());
+            for word in words() {
+                cmd.arg(word);
+            }
+            cmd
+        };
+        let by_digest = command("EVALSHA", &self.digest);
+        match connection.ask(&by_digest, TIMEOUT).await {
+            Err(failure) if failure.code() == Some("NOSCRIPT") => {
+                let in_full = command("EVAL", &self.source);
+                connection.ask(&in_full, TIMEOUT).await
+            }
+            reply => reply,
+        }
+    }
+}
