@@ -1,1 +1,79 @@
+use std::os::unix::fs::PermissionsExt;
 
+use rusqlite::Connection;
+use tempfile::{TempDir, tempdir};
+
+use super::*;
+use crate::store::Blob;
+use crate::store::contract::{bytes, eventually, put, slot, suite, write};
+
+fn fresh() -> (TempDir, Sqlite) {
+    let folder = tempdir().unwrap();
+    let store = Sqlite::open(&folder.path().join("data/db")).unwrap();
+    (folder, store)
+}
+
+suite!(fresh());
+
+#[tokio::test]
+async fn the_file_is_private_locked_lasting_and_versioned() {
+    let (folder, store) = fresh();
+    let file = folder.path().join("data/db");
+    put(&store, "a", write(0, 1)).await;
+    for name in ["data", "data/db", "data/db-wal"] {
+        let mode = folder.path().join(name).metadata().unwrap().permissions();
+        assert_eq!(mode.mode() & 0o077, 0, "{name}");
+    }
+    let refusal = Sqlite::open(&file).err().unwrap().to_string();
+    assert!(refusal.contains("its own data_dir"), "{refusal}");
+    drop(store);
+
+    // A child that another test has just forked holds a copy of the lock until it has started.
+    eventually(async || match Sqlite::open(&file) {
+        Ok(store) => store.read(&slot("a")).await.unwrap().cell.is_some(),
+        Err(_) => false,
+    })
+    .await;
+    (Connection::open(&file)
+        .unwrap()
+        .pragma_update(None, "user_version", 2))
+    .unwrap();
+    eventually(async || matches!(Sqlite::open(&file), Err(StoreError::Unsuitable(_)))).await;
+}
+
+#[tokio::test]
+async fn expired_rows_leave_an_idle_file() {
+    let (folder, store) = fresh();
+    let brief = write(0, 1).with_blob(Blob::Put(bytes(9))).with_ttl(1);
+    let fill = store.call(move |tables| {
+        (0..3000).try_for_each(|n| tables.swap(&slot(&n.to_string()), &brief).map(drop))
+    });
+    fill.await.unwrap();
+    put(&store, "kept", write(0, 1)).await;
+    let db = Connection::open(folder.path().join("data/db")).unwrap();
+    let rows = "SELECT (SELECT count(*) FROM cells), (SELECT count(*) FROM blobs)";
+    eventually(async || db.query_row(rows, [], |row| row.try_into()) == Ok((1, 0))).await;
+}
+
+#[tokio::test]
+async fn a_full_disk_fails_only_the_write_that_does_not_fit() {
+    let folder = tempdir().unwrap();
+    let (db, _lock) = file::open(&folder.path().join("db")).unwrap();
+    db.execute_batch("PRAGMA max_page_count = 30").unwrap();
+    let large = write(0, 1).with_blob(Blob::Put(bytes(1 << 20)));
+    let calls = [
+        ("a", write(0, 1)),
+        ("b", large),
+        ("a", write(0, 2)),
+        ("b", write(1, 2)),
+    ];
+    let (batch, answers): (Vec<_>, Vec<_>) = (calls.into_iter())
+        .map(|(key, write)| writer::job(move |tables| tables.swap(&slot(key), &write)))
+        .unzip();
+    Writer::new(db, BusySince::default()).run_batch(batch);
+    let answers = futures_util::future::try_join_all(answers).await.unwrap();
+    assert!(matches!(&answers[0], Ok(Swap::Written { .. })));
+    assert!(matches!(&answers[1], Err(StoreError::Full(_))));
+    assert!(matches!(&answers[2], Ok(Swap::Conflict(found)) if found.cell.is_some()));
+    assert!(matches!(&answers[3], Ok(Swap::Conflict(found)) if found.cell.is_none()));
+}
