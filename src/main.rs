@@ -1,8 +1,23 @@
 //! oncegate: a reverse proxy that makes webhooks arrive once.
+//!
+//! `docs/architecture.md` maps the modules.
 
+mod app;
+mod attempt;
+mod cli;
 mod config;
+mod courier;
+mod gate;
+mod ledger;
 mod model;
 mod provider;
+mod rules;
+mod server;
+mod source;
 mod store;
+mod telemetry;
+mod upstream;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    cli::run()
+}

@@ -1,8 +1,101 @@
 //! Raw YAML into the validated settings of the modules below.
 
 mod identity;
+mod layers;
 mod node;
+mod policy;
 mod preset;
+mod process;
+mod route;
 mod secret;
-mod store;
 mod signature;
+mod source;
+mod store;
+mod upstream;
+
+use std::fmt;
+
+use serde_json::Value;
+
+pub use layers::Layers;
+pub use node::Finding;
+pub use process::{Process, Shutdown};
+
+use self::node::{Findings, Node, Section};
+use self::secret::Outside;
+use crate::gate;
+use crate::source::Source;
+
+pub struct Config {
+    pub process: Process,
+    pub limits: gate::Limits,
+    pub sources: Vec<Source>,
+    pub warnings: Vec<Finding>,
+}
+
+/// Everything that is wrong with a configuration.
+#[derive(Debug)]
+pub struct Problems(pub Vec<Finding>);
+
+impl Config {
+    pub fn load(layers: &Layers) -> Result<Self, Problems> {
+        let tree = layers.merge().map_err(|message| {
+            Problems(vec![Finding {
+                key: String::new(),
+                message,
+            }])
+        })?;
+        Self::read(&tree, &Outside::beside(layers.file.as_deref()))
+    }
+
+    /// Settings that come from the program itself, with no file and no variables.
+    pub fn from_tree(tree: &Value) -> Result<Self, Problems> {
+        Self::read(tree, &Outside::default())
+    }
+
+    fn read(tree: &Value, outside: &Outside) -> Result<Self, Problems> {
+        let findings = Findings::default();
+        let config = Node::root(tree, &findings).section(|root| read_root(root, outside));
+        let mut problems = findings.problems.take();
+        problems.dedup();
+        match config {
+            Some(config) if problems.is_empty() => Ok(Self {
+                warnings: findings.warnings.take(),
+                ..config
+            }),
+            _ => Err(Problems(problems)),
+        }
+    }
+}
+
+fn read_root(root: &Section, outside: &Outside) -> Option<Config> {
+    let (server, limits) = process::limits(root);
+    let process = process::read(root, server, outside);
+    let sources = source::read_all(root, outside)?;
+    if let Some(slow) = sources
+        .iter()
+        .find(|source| source.upstream.timeout > process.shutdown.drain)
+    {
+        root.at("shutdown").warn(format!(
+            "drain is shorter than the upstream.timeout of {}, so a restart can leave events needing review",
+            slow.name
+        ));
+    }
+    Some(Config {
+        process,
+        limits,
+        sources,
+        warnings: Vec::new(),
+    })
+}
+
+impl fmt::Display for Problems {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("the configuration cannot be used:")?;
+        self.0
+            .iter()
+            .try_for_each(|problem| write!(f, "\n  {problem}"))
+    }
+}
+
+impl std::error::Error for Problems {}

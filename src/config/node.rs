@@ -6,6 +6,7 @@
 use std::cell::RefCell;
 use std::fmt::{self, Display};
 use std::str::FromStr;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use bytesize::ByteSize;
@@ -257,6 +258,20 @@ impl<'a> Section<'a> {
         read: impl FnOnce(&Node<'a>) -> Option<T>,
     ) -> Option<T> {
         read(&self.get(name)?)
+    }
+
+    /// Reads a nested map in which everything has a default, so that it may be left out.
+    pub fn within<T>(&self, name: &'static str, read: impl FnOnce(&Section<'a>) -> T) -> T {
+        static EMPTY: LazyLock<Map<String, Value>> = LazyLock::new(Map::new);
+        let map = self.get(name).and_then(|node| node.map()).unwrap_or(&EMPTY);
+        let section = Section {
+            node: self.at(name),
+            map,
+            known: RefCell::default(),
+        };
+        let value = read(&section);
+        section.report_unknown_keys();
+        value
     }
 
     fn report_unknown_keys(&self) {

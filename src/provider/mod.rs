@@ -12,5 +12,5 @@ mod view;
 pub use identity::Identity;
 pub use pointer::Pointer;
 pub use selector::Selector;
-pub use signature::{CannotSign, Reason, Rejected, Verified, Verifier};
-pub use view::{TooLarge, View};
+pub use signature::{Verified, Verifier};
+pub use view::View;

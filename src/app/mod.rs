@@ -1,0 +1,54 @@
+//! Wiring, and the life of the process.
+
+mod health;
+mod running;
+mod services;
+
+use std::num::NonZero;
+
+use anyhow::Context;
+use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+
+pub use running::Running;
+pub use services::{Services, open_store};
+
+/// Under a limit of one core, a second thread would add only hand-offs.
+pub fn runtime() -> anyhow::Result<Runtime> {
+    const MOST_THREADS: usize = 4;
+    let mut builder = match std::thread::available_parallelism().map_or(1, NonZero::get) {
+        1 => Builder::new_current_thread(),
+        cores => {
+            let mut builder = Builder::new_multi_thread();
+            builder.worker_threads(cores.min(MOST_THREADS));
+            builder
+        }
+    };
+    seed_this_thread();
+    builder
+        .on_thread_start(seed_this_thread)
+        .enable_all()
+        .build()
+        .context("cannot start threads")
+}
+
+/// Revisions must differ between replicas, so the seed comes from the system and not the clock.
+fn seed_this_thread() {
+    use std::hash::{BuildHasher, RandomState};
+    fastrand::seed(RandomState::new().hash_one(()));
+}
+
+/// Listens from now on, and completes at the first SIGTERM or SIGINT.
+pub fn termination() -> anyhow::Result<impl Future<Output = ()>> {
+    let listen = |kind| signal(kind).context("cannot listen for signals");
+    let (mut terminate, mut interrupt) = (
+        listen(SignalKind::terminate())?,
+        listen(SignalKind::interrupt())?,
+    );
+    Ok(async move {
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    })
+}

@@ -1,0 +1,28 @@
+//! Claim, send, settle: the one way in which an event reaches the app, now or later.
+
+mod chores;
+mod claim;
+mod send;
+mod settle;
+mod tasks;
+
+use std::sync::Arc;
+
+pub use claim::{Arrived, Claim, Outage, new_owner};
+pub use send::{Exchange, outgoing};
+pub use settle::Attempt;
+pub use tasks::Tasks;
+
+use crate::ledger::Book;
+use crate::source::Source;
+use crate::telemetry::SourceMetrics;
+use crate::upstream::App;
+
+/// A source joined to its store and its app.
+pub struct Lane {
+    pub source: Source,
+    pub book: Book,
+    pub app: Arc<dyn App>,
+    pub metrics: SourceMetrics,
+    pub tasks: Arc<Tasks>,
+}

@@ -1,0 +1,93 @@
+use http::Extensions;
+use tokio::time::Instant;
+
+use super::{Claim, Lane};
+use crate::model::Request;
+use crate::rules::{Doubt, Ending, Obstacle, Safeguard};
+use crate::source::TIME_TO_SETTLE;
+use crate::upstream::{self, Deadline, Sent, Silence};
+
+/// What came of sending.
+pub struct Exchange {
+    pub ending: Ending,
+    pub response: Option<upstream::Response>,
+}
+
+impl From<Obstacle> for Exchange {
+    fn from(obstacle: Obstacle) -> Self {
+        Self {
+            ending: Ending::NotSent(obstacle),
+            response: None,
+        }
+    }
+}
+
+/// `spelling` is where hyper keeps the letter case of the sender's header names.
+pub fn outgoing(request: &Request, spelling: Extensions) -> upstream::Request {
+    let mut outgoing = upstream::Request::new(request.body.clone().into());
+    *outgoing.method_mut() = request.method.clone();
+    *outgoing.uri_mut() = request.target.clone();
+    *outgoing.headers_mut() = request.headers.clone();
+    *outgoing.extensions_mut() = spelling;
+    outgoing
+}
+
+impl Lane {
+    /// Sends within the claim's lease, or not at all.
+    pub(super) async fn send_claimed(&self, claim: &Claim, request: upstream::Request) -> Exchange {
+        let (now, timeout) = (Instant::now(), self.source.upstream.timeout);
+        let end = claim.asked_at + self.source.policy.lease.saturating_sub(TIME_TO_SETTLE);
+        // A start with little time left would only turn a safe retry into an unknown outcome.
+        let start_by = end.checked_sub(timeout / 2).unwrap_or(now);
+        if !Safeguard::LateOwnersDoNotSend.holds() {
+            return self.send_unclaimed(request).await;
+        }
+        if now >= start_by {
+            return Obstacle::OutOfTime.into();
+        }
+        let finish_by = end.min(now + timeout);
+        self.send(
+            request,
+            Deadline {
+                start_by: start_by.min(finish_by),
+                finish_by,
+            },
+        )
+        .await
+    }
+
+    pub async fn send_unclaimed(&self, request: upstream::Request) -> Exchange {
+        self.send(request, Deadline::within(self.source.upstream.timeout))
+            .await
+    }
+
+    async fn send(&self, request: upstream::Request, deadline: Deadline) -> Exchange {
+        let started = Instant::now();
+        let (ending, response) = match self.app.send(request, deadline).await {
+            Sent::NotSent(cause) => return Obstacle::Unreachable(cause).into(),
+            Sent::Unknown(Silence::TimedOut) => (Ending::Unknown(Doubt::TimedOut), None),
+            Sent::Unknown(Silence::ConnectionBroke) => {
+                (Ending::Unknown(Doubt::ConnectionBroke), None)
+            }
+            Sent::Answered(response) => (self.judge(response.status()), Some(response)),
+        };
+        self.metrics
+            .app_duration
+            .observe(started.elapsed().as_secs_f64());
+        Exchange { ending, response }
+    }
+
+    fn judge(&self, status: http::StatusCode) -> Ending {
+        if self.source.success_statuses.contains(status) {
+            Ending::Accepted
+        } else if self.source.unknown_statuses.contains(status) {
+            Ending::Unknown(Doubt::GatewayGaveUp {
+                status: status.as_u16(),
+            })
+        } else {
+            Ending::Refused {
+                status: status.as_u16(),
+            }
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! Work that has to finish even if whoever asked for it is gone.
+
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use tokio::runtime::Handle;
+use tokio::sync::Semaphore;
+use tokio_util::task::TaskTracker;
+
+const MOST_CHORES: usize = 4096;
+/// Chores have room of their own, so that an outage leaves `limits.buffered` to new events.
+const MOST_CHORE_BYTES: usize = 16 << 20;
+
+pub struct Tasks {
+    pub attempts: TaskTracker,
+    /// Writes that the store still owes to attempts that are over.
+    pub chores: TaskTracker,
+    pub(super) chore_slots: Arc<Semaphore>,
+    pub(super) chore_bytes: Arc<Semaphore>,
+}
+
+impl Tasks {
+    pub fn new() -> Arc<Self> {
+        Arc::new(Self {
+            attempts: TaskTracker::new(),
+            chores: TaskTracker::new(),
+            chore_slots: Arc::new(Semaphore::new(MOST_CHORES)),
+            chore_bytes: Arc::new(Semaphore::new(MOST_CHORE_BYTES)),
+        })
+    }
+
+    /// Runs `work` to its end even if the returned future is dropped, as hyper does when a
+    /// sender hangs up. Only then does it cost a task of its own.
+    pub fn shield<F>(&self, work: F) -> impl Future<Output = F::Output> + use<F>
+    where
+        F: Future<Output: Send> + Send + 'static,
+    {
+        Shielded(Some(Box::pin(self.attempts.track_future(work))))
+    }
+}
+
+struct Shielded<F: Future<Output: Send> + Send + 'static>(Option<Pin<Box<F>>>);
+
+impl<F: Future<Output: Send> + Send + 'static> Future for Shielded<F> {
+    type Output = F::Output;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<F::Output> {
+        let Some(mut work) = self.0.take() else {
+            return Poll::Pending;
+        };
+        let poll = work.as_mut().poll(cx);
+        self.0 = poll.is_pending().then_some(work);
+        poll
+    }
+}
+
+impl<F: Future<Output: Send> + Send + 'static> Drop for Shielded<F> {
+    fn drop(&mut self) {
+        if let Some(work) = self.0.take()
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn(work);
+        }
+    }
+}

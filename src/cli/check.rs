@@ -1,0 +1,145 @@
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use bytesize::ByteSize;
+
+use crate::app::open_store;
+use crate::config::{Config, Layers};
+use crate::source::Source;
+use crate::upstream::{App, Client};
+
+#[derive(clap::Args)]
+pub struct Check {
+    /// The configuration file
+    #[arg(long, short, value_name = "FILE")]
+    config: PathBuf,
+    /// Also try the store and the app
+    #[arg(long)]
+    connect: bool,
+}
+
+impl Check {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let config = Config::load(&Layers {
+            file: Some(self.config),
+            ..Layers::default()
+        })?;
+        let (process, mut out) = (&config.process, io::stdout());
+        writeln!(
+            out,
+            "listen: {}\nmetrics: {}",
+            process.listen, process.metrics_listen
+        )?;
+        match &process.store {
+            Some(redis) => writeln!(out, "store: {redis}")?,
+            None => writeln!(out, "store: embedded")?,
+        }
+        for source in &config.sources {
+            writeln!(out, "\n{}:", source.name)?;
+            for (name, value) in effective(source) {
+                writeln!(out, "  {name}: {value}")?;
+            }
+        }
+        for warning in &config.warnings {
+            writeln!(io::stderr(), "warning: {warning}")?;
+        }
+        let is_good = !self.connect || connect(&config).await?;
+        Ok(if is_good {
+            ExitCode::SUCCESS
+        } else {
+            super::BAD_CONFIGURATION.into()
+        })
+    }
+}
+
+fn effective(source: &Source) -> Vec<(&'static str, String)> {
+    let time = |span: Duration| humantime::format_duration(span).to_string();
+    // humantime would write 31 days as a month and some hours.
+    let lifetime = |ttl: Option<Duration>| match ttl {
+        None => "forever".into(),
+        Some(ttl) if ttl.as_millis() % 86_400_000 == 0 => format!("{}d", ttl.as_secs() / 86_400),
+        Some(ttl) => time(ttl),
+    };
+    let (policy, capacity) = (&source.policy, source.capacity);
+    let settings = [
+        ("provider", source.provider.clone().unwrap_or_default()),
+        ("id", source.id.to_string()),
+        ("path", joined(&source.route.patterns)),
+        ("match", joined(&source.route.conditions)),
+        ("signature", source.verifier.to_string()),
+        ("key", source.identity.to_string()),
+        ("ttl", lifetime(source.ttl)),
+        ("mode", source.mode.to_string()),
+        ("wait", time(source.wait)),
+        ("on_app_error", policy.on_app_error.to_string()),
+        ("on_unknown", policy.on_unknown.to_string()),
+        ("on_store_error", source.on_store_error.to_string()),
+        ("on_missing_key", source.on_missing_key.to_string()),
+        ("success_statuses", source.success_statuses.to_string()),
+        ("unknown_statuses", source.unknown_statuses.to_string()),
+        (
+            "ack",
+            format!(
+                "{} {:?}",
+                source.ack.status.as_u16(),
+                String::from_utf8_lossy(&source.ack.body)
+            ),
+        ),
+        (
+            "limits",
+            format!(
+                "{} open events, {} stored",
+                capacity.open_events,
+                ByteSize(capacity.stored_bytes)
+            ),
+        ),
+        (
+            "upstream",
+            format!(
+                "{}, timeout {}",
+                source.upstream.address,
+                time(source.upstream.timeout)
+            ),
+        ),
+    ];
+    settings
+        .into_iter()
+        .filter(|(_, value)| !value.is_empty())
+        .collect()
+}
+
+fn joined(items: &[impl Display]) -> String {
+    items
+        .iter()
+        .map(ToString::to_string)
+        .collect::<Vec<_>>()
+        .join(", ")
+}
+
+async fn connect(config: &Config) -> io::Result<bool> {
+    let store = async { open_store(&config.process)?.health().await }.await;
+    if let Ok(Some(policy)) = store.as_ref().map(|health| &health.evicting) {
+        writeln!(
+            io::stderr(),
+            "warning: Redis evicts keys under {policy}; set maxmemory-policy to noeviction"
+        )?;
+    }
+    writeln!(io::stdout())?;
+    let mut is_good = report("the store", store.map(drop))?;
+    for source in &config.sources {
+        let app = format!("the app of {} at {}", source.name, source.upstream.address);
+        is_good &= report(&app, Client::new(&source.upstream).probe().await)?;
+    }
+    Ok(is_good)
+}
+
+fn report(what: &str, result: Result<(), impl Display>) -> io::Result<bool> {
+    match &result {
+        Ok(()) => writeln!(io::stdout(), "{what} answers")?,
+        Err(error) => writeln!(io::stderr(), "error: cannot use {what}: {error}")?,
+    }
+    Ok(result.is_ok())
+}

@@ -1,0 +1,68 @@
+//! The sample app: it charges a card for every webhook that it gets.
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use http::StatusCode;
+use http_body_util::{BodyExt, Limited};
+use hyper::body::Incoming;
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::server::{Limits, Listener};
+use crate::upstream::Response;
+
+const MOST_EVENTS_REMEMBERED: usize = 1000;
+
+#[derive(Default)]
+pub struct Shop {
+    charges: Mutex<BTreeMap<String, u32>>,
+    is_broken: AtomicBool,
+}
+
+impl Shop {
+    pub fn start() -> anyhow::Result<(Arc<Self>, SocketAddr)> {
+        let listener = Listener::bind((Ipv4Addr::LOCALHOST, 0).into(), Limits::INTERNAL)?;
+        let (shop, address) = (Arc::new(Self::default()), listener.address()?);
+        let serving = shop.clone();
+        tokio::spawn(listener.serve(
+            move |request| serving.clone().handle(request),
+            CancellationToken::new(),
+        ));
+        Ok((shop, address))
+    }
+
+    pub fn set_broken(&self, is_broken: bool) {
+        self.is_broken.store(is_broken, Relaxed);
+    }
+
+    pub fn charges(&self, id: &str) -> u32 {
+        self.charges.lock().get(id).copied().unwrap_or(0)
+    }
+
+    async fn handle(self: Arc<Self>, request: http::Request<Incoming>) -> Response {
+        let body = Limited::new(request.into_body(), 1 << 20).collect().await;
+        let event = body
+            .ok()
+            .and_then(|body| serde_json::from_slice::<serde_json::Value>(&body.to_bytes()).ok());
+        let id = event
+            .as_ref()
+            .and_then(|event| event.get("id")?.as_str())
+            .unwrap_or_default();
+        let mut response = Response::default();
+        if self.is_broken.load(Relaxed) {
+            *response.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
+            return response;
+        }
+        // Long enough for copies that are sent together to meet at the proxy.
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        let mut charges = self.charges.lock();
+        if charges.len() < MOST_EVENTS_REMEMBERED {
+            *charges.entry(id.to_owned()).or_default() += 1;
+        }
+        response
+    }
+}

@@ -1,0 +1,222 @@
+use std::io::{self, Write};
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use http::header::{CONTENT_TYPE, HOST};
+use http::{Extensions, HeaderName, HeaderValue, Method, StatusCode};
+
+use crate::attempt::outgoing;
+use crate::config::{Config, Layers};
+use crate::gate::{EVENT_HEADER, OUTCOME_HEADER};
+use crate::model::{Millis, Request};
+use crate::source::{Source, Spellings};
+use crate::upstream::{Address, App, Client, Deadline, Sent, Settings};
+
+#[derive(clap::Args)]
+pub struct Send {
+    /// The source whose sender to imitate
+    source: String,
+    /// The configuration file
+    #[arg(long, short, value_name = "FILE")]
+    config: PathBuf,
+    /// The body, or @FILE to read it from a file [default: the preset's sample]
+    #[arg(long)]
+    body: Option<String>,
+    /// How many copies to send, each signed afresh
+    #[arg(long, default_value_t = 1, value_name = "COUNT", value_parser = clap::value_parser!(u32).range(1..))]
+    repeat: u32,
+    /// What to put for $ID in the body and headers [default: a random id]
+    #[arg(long)]
+    id: Option<String>,
+    /// A header to add or replace; repeat it for several
+    #[arg(long, short = 'H', value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// The path and query [default: the source's first path]
+    #[arg(long)]
+    path: Option<String>,
+    /// Where the proxy is [default: its `listen` address]
+    #[arg(long, value_name = "URL")]
+    to: Option<Address>,
+}
+
+impl Send {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let config = Config::load(&Layers {
+            file: Some(self.config.clone()),
+            ..Layers::default()
+        })?;
+        let Some(source) = config
+            .sources
+            .iter()
+            .find(|source| source.name == self.source)
+        else {
+            let names: Vec<_> = config
+                .sources
+                .iter()
+                .map(|source| source.name.as_str())
+                .collect();
+            bail!(
+                "there is no source {:?}; the sources are: {}",
+                self.source,
+                names.join(", ")
+            );
+        };
+        let address = self
+            .to
+            .clone()
+            .map_or_else(|| local(config.process.listen), Ok)?;
+        let (sender, request) = (
+            Sender::to(address, source.policy.lease + source.wait),
+            self.request(source)?,
+        );
+        let mut is_accepted = true;
+        for _ in 0..self.repeat {
+            let reply = sender.deliver(source, request.clone()).await?;
+            writeln!(
+                io::stdout(),
+                "{} {} {}",
+                reply.status.as_u16(),
+                reply.outcome,
+                reply.event
+            )?;
+            is_accepted &= reply.status.is_success();
+        }
+        Ok(if is_accepted {
+            ExitCode::SUCCESS
+        } else {
+            ExitCode::FAILURE
+        })
+    }
+
+    fn request(&self, source: &Source) -> anyhow::Result<Request> {
+        let id = self
+            .id
+            .clone()
+            .unwrap_or_else(|| fastrand::u64(1 << 40..1 << 50).to_string());
+        let mut request = sample(source, &id, self.path.as_deref())?;
+        match self
+            .body
+            .as_deref()
+            .map(|body| (body, body.strip_prefix('@')))
+        {
+            Some((_, Some(file))) => {
+                request.body = std::fs::read(file)
+                    .with_context(|| format!("cannot read {file}"))?
+                    .into()
+            }
+            Some((text, None)) => request.body = text.replace("$ID", &id).into(),
+            None => {}
+        }
+        for header in &self.header {
+            let (name, value) = header
+                .split_once(':')
+                .context("write --header as 'Name: value'")?;
+            request.headers.insert(
+                name.trim().parse::<HeaderName>()?,
+                value.trim().replace("$ID", &id).parse()?,
+            );
+        }
+        Ok(request)
+    }
+}
+
+/// How this machine reaches one of its own listeners.
+pub fn local(mut listen: SocketAddr) -> anyhow::Result<Address> {
+    if listen.ip().is_unspecified() {
+        listen.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    format!("http://{listen}")
+        .parse()
+        .map_err(anyhow::Error::msg)
+}
+
+/// The source's test event, unsigned.
+pub fn sample(source: &Source, id: &str, target: Option<&str>) -> anyhow::Result<Request> {
+    let mut request = Request {
+        method: Method::POST,
+        ..Request::default()
+    };
+    let target = target.map_or_else(|| source.route.example(), str::to_owned);
+    request.target = target
+        .parse()
+        .context("write --path as /path or /path?query")?;
+    let path = Spellings::of(request.target.path());
+    request.captures = source
+        .route
+        .patterns
+        .iter()
+        .find_map(|pattern| pattern.matches(&path))
+        .unwrap_or_default();
+    request
+        .headers
+        .insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    let sample = source.sample.clone().unwrap_or_default();
+    for (name, value) in sample.headers.iter().chain(&source.route.example_headers()) {
+        request
+            .headers
+            .insert(name, value.to_str()?.replace("$ID", id).parse()?);
+    }
+    let body = if sample.body.is_empty() {
+        r#"{"id":"$ID"}"#
+    } else {
+        &sample.body
+    };
+    request.body = body.replace("$ID", id).into();
+    Ok(request)
+}
+
+/// Plays a provider.
+pub struct Sender {
+    client: Client,
+    address: Address,
+    timeout: Duration,
+}
+
+pub struct Reply {
+    pub status: StatusCode,
+    pub outcome: String,
+    pub event: String,
+}
+
+impl Sender {
+    pub fn to(address: Address, timeout: Duration) -> Self {
+        Self {
+            client: Client::new(&Settings::new(address.clone())),
+            address,
+            timeout,
+        }
+    }
+
+    pub async fn deliver(&self, source: &Source, mut request: Request) -> anyhow::Result<Reply> {
+        request.headers.entry(HOST).or_insert(self.address.host());
+        let request = source.verifier.sign(request, Millis::now())?;
+        let sent = self.client.send(
+            outgoing(&request, Extensions::new()),
+            Deadline::within(self.timeout),
+        );
+        let response = match sent.await {
+            Sent::Answered(response) => response,
+            Sent::NotSent(cause) => bail!(
+                "cannot reach {}: {cause}; start `oncegate serve`, or pass --to",
+                self.address
+            ),
+            Sent::Unknown(_) => bail!("{} took the request but gave no answer", self.address),
+        };
+        let header = |name| {
+            response
+                .headers()
+                .get(name)
+                .and_then(|value| value.to_str().ok())
+                .unwrap_or("-")
+                .to_owned()
+        };
+        Ok(Reply {
+            status: response.status(),
+            outcome: header(OUTCOME_HEADER),
+            event: header(EVENT_HEADER),
+        })
+    }
+}

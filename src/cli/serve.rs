@@ -1,0 +1,80 @@
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use serde_json::{Value, json};
+
+use crate::app::{self, Running};
+use crate::config::{Config, Layers};
+use crate::telemetry::log;
+
+#[derive(clap::Args)]
+pub struct Serve {
+    /// The configuration file
+    #[arg(long, short, value_name = "FILE", required_unless_present = "provider")]
+    config: Option<PathBuf>,
+    /// Serve one source with this preset, on every path
+    #[arg(long, value_name = "NAME", requires = "secret_env")]
+    provider: Option<String>,
+    /// The variable that holds that source's secret; repeat it for several
+    #[arg(long, value_name = "VARIABLE", requires = "provider")]
+    secret_env: Vec<String>,
+    /// Where the app listens, such as http://127.0.0.1:3000
+    #[arg(long, value_name = "URL")]
+    upstream: Option<String>,
+    /// Use Redis instead of the embedded store
+    #[arg(long, value_name = "URL")]
+    redis: Option<String>,
+    /// This app's own prefix for Redis keys
+    #[arg(long, value_name = "NAME")]
+    namespace: Option<String>,
+    /// Where webhooks arrive [default: 0.0.0.0:8080]
+    #[arg(long, value_name = "ADDRESS")]
+    listen: Option<String>,
+    /// Where Prometheus and probes ask [default: 0.0.0.0:9090]
+    #[arg(long, value_name = "ADDRESS")]
+    metrics_listen: Option<String>,
+    /// The embedded store's folder [default: ./oncegate-data]
+    #[arg(long, value_name = "FOLDER")]
+    data_dir: Option<PathBuf>,
+}
+
+impl Serve {
+    pub async fn run(self) -> anyhow::Result<ExitCode> {
+        let config = Config::load(&self.layers()?)?;
+        log::start(config.process.log_level)?;
+        let termination = app::termination()?;
+        let running = Running::start(config).await?;
+        termination.await;
+        running.drain().await;
+        Ok(ExitCode::SUCCESS)
+    }
+
+    fn layers(self) -> std::io::Result<Layers> {
+        let data_dir = self.data_dir.map(std::path::absolute).transpose()?;
+        let texts = [
+            ("upstream.url", self.upstream),
+            ("store.url", self.redis),
+            ("store.namespace", self.namespace),
+            ("listen", self.listen),
+            ("metrics.listen", self.metrics_listen),
+            ("data_dir", data_dir.map(|path| path.display().to_string())),
+        ];
+        let mut flags: Vec<(String, Value)> = texts
+            .into_iter()
+            .filter_map(|(key, text)| Some((key.into(), text?.into())))
+            .collect();
+        if let Some(provider) = self.provider.map(|name| name.to_lowercase()) {
+            let secrets: Vec<_> = self
+                .secret_env
+                .iter()
+                .map(|name| json!({ "env": name }))
+                .collect();
+            let source = json!({ "provider": provider, "path": "/{*}", "secrets": secrets });
+            flags.push(("sources".into(), json!({ provider: source })));
+        }
+        Ok(Layers {
+            file: self.config,
+            flags,
+        })
+    }
+}

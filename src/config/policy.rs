@@ -1,0 +1,113 @@
+//! What a source does when things go wrong.
+
+use std::time::Duration;
+
+use http::{HeaderValue, StatusCode};
+use humantime::format_duration;
+
+use super::node::{Node, Section};
+use crate::ledger::Capacity;
+use crate::rules::{OnAppError, OnUnknown, Policy, Retries};
+use crate::source::{Ack, Statuses, TIME_TO_CLAIM, TIME_TO_SETTLE};
+
+/// What a preset knows about the sender's patience.
+#[derive(Default)]
+pub struct Sender {
+    /// `None` if it never retries, or if nobody knows.
+    retries: Option<Duration>,
+    deadline: Option<Duration>,
+}
+
+impl Sender {
+    pub fn read(source: &Section) -> Self {
+        source.within("sender", |sender| {
+            sender.read("name", Node::text);
+            Self {
+                retries: sender
+                    .get("retries")
+                    .filter(|node| !node.is("never"))
+                    .and_then(|node| node.duration()),
+                deadline: sender.read("deadline", Node::duration),
+            }
+        })
+    }
+
+    /// `None` is forever.
+    pub fn ttl(&self, source: &Section) -> Option<Duration> {
+        let Some(node) = source.get("ttl") else {
+            return Some(Duration::from_secs(7 * 86_400));
+        };
+        let ttl = lifetime(&node)?;
+        if let Some(window) = self.retries.filter(|window| ttl <= *window) {
+            let window = format_duration(window);
+            node.warn(format!("the sender retries for {window}, so a late retry would be forwarded again; make it longer"));
+        }
+        Some(ttl)
+    }
+
+    pub fn wait(&self, source: &Section) -> Duration {
+        let wait = source
+            .read("wait", Node::duration)
+            .unwrap_or(Duration::from_secs(4));
+        if let Some(deadline) = self.deadline.filter(|deadline| wait >= *deadline) {
+            source.at("wait").warn(format!(
+                "the sender hangs up after {}; make it shorter",
+                format_duration(deadline)
+            ));
+        }
+        wait
+    }
+}
+
+/// A time, or `None` for `forever`.
+pub fn lifetime(node: &Node) -> Option<Duration> {
+    if node.is("forever") {
+        None
+    } else {
+        node.positive_duration()
+    }
+}
+
+pub fn read(source: &Section, timeout: Duration) -> Policy {
+    Policy {
+        lease: TIME_TO_CLAIM + timeout + TIME_TO_SETTLE,
+        on_unknown: source
+            .read("on_unknown", Node::choice)
+            .unwrap_or(OnUnknown::Hold),
+        on_app_error: source
+            .read("on_app_error", Node::choice)
+            .unwrap_or(OnAppError::Relay),
+        retries: Retries::default(),
+        keep_requests: false,
+    }
+}
+
+pub fn statuses(node: &Node) -> Option<Statuses> {
+    node.list(|item| item.accept(Statuses::parse_item(&item.text()?)))
+        .map(Statuses)
+}
+
+pub fn capacity(source: &Section) -> Capacity {
+    source.within("limits", |limits| Capacity {
+        open_events: limits
+            .read("open_events", Node::count)
+            .map_or(100_000, u64::from),
+        stored_bytes: limits.read("stored", Node::size).unwrap_or(1 << 30),
+    })
+}
+
+pub fn ack(source: &Section) -> Ack {
+    source.within("ack", |ack| {
+        let status = |node: &Node| match node.text()?.parse::<StatusCode>() {
+            Ok(status) if status.is_success() => Some(status),
+            _ => node.refuse("expected a status from 200 to 299"),
+        };
+        Ack {
+            status: ack.read("status", status).unwrap_or_default(),
+            body: ack.read("body", Node::text).unwrap_or_default().into(),
+            content_type: ack.read("content_type", |node| {
+                node.parse_as::<HeaderValue>("a type such as text/xml")
+            }),
+        }
+    })
+}

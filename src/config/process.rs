@@ -1,0 +1,116 @@
+//! The settings that are not about any one source.
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use tracing::Level;
+
+use super::node::{Node, Section};
+use super::secret::Outside;
+use super::store;
+use crate::store::redis;
+use crate::{gate, server};
+
+pub struct Process {
+    pub listen: SocketAddr,
+    pub metrics_listen: SocketAddr,
+    pub server: server::Limits,
+    pub data_dir: PathBuf,
+    /// `None` is the embedded store.
+    pub store: Option<redis::Settings>,
+    pub shutdown: Shutdown,
+    pub log_level: Level,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Shutdown {
+    pub delay: Duration,
+    pub drain: Duration,
+}
+
+pub fn read(root: &Section, server: server::Limits, outside: &Outside) -> Process {
+    let everywhere = |port| SocketAddr::from((Ipv4Addr::UNSPECIFIED, port));
+    let listen = root.read("listen", address).unwrap_or(everywhere(8080));
+    let metrics_listen = root
+        .within("metrics", |metrics| metrics.read("listen", address))
+        .unwrap_or(everywhere(9090));
+    if listen.port() == metrics_listen.port()
+        && listen.port() != 0
+        && listen.ip() == metrics_listen.ip()
+    {
+        root.at("metrics")
+            .problem("listen is the address that webhooks use; give metrics a port of its own");
+    }
+    let level = |node: &Node| node.parse_as("one of: error, warn, info, debug");
+    Process {
+        listen,
+        metrics_listen,
+        server,
+        data_dir: root
+            .read("data_dir", |node| outside.path(node))
+            .unwrap_or("oncegate-data".into()),
+        store: root.read("store", |node| store::read(node, outside)),
+        shutdown: root.within("shutdown", |shutdown| Shutdown {
+            delay: shutdown.read("delay", Node::duration).unwrap_or_default(),
+            drain: shutdown
+                .read("drain", Node::duration)
+                .unwrap_or(Duration::from_secs(65)),
+        }),
+        log_level: root
+            .within("log", |log| log.read("level", level))
+            .unwrap_or(Level::INFO),
+    }
+}
+
+pub fn address(node: &Node) -> Option<SocketAddr> {
+    let text = node
+        .text()?
+        .trim()
+        .to_lowercase()
+        .replace("localhost:", "127.0.0.1:");
+    node.accept(
+        text.parse()
+            .map_err(|_| "expected an address and a port, such as 0.0.0.0:8080"),
+    )
+}
+
+pub fn limits(root: &Section) -> (server::Limits, gate::Limits) {
+    /// Redis takes no larger value.
+    const LARGEST_BODY: usize = 500 << 20;
+    root.within("limits", |limits| {
+        let size = |name, default| {
+            limits
+                .read(name, Node::size)
+                .map_or(default, |size| size as usize)
+        };
+        let time = |name, seconds| {
+            limits
+                .read(name, Node::positive_duration)
+                .unwrap_or(Duration::from_secs(seconds))
+        };
+        let buffered = size("buffered", 128 << 20);
+        let body = size("body", buffered.min(32 << 20));
+        if body > LARGEST_BODY {
+            limits.at("body").problem("must be at most 500MiB");
+        } else if body > buffered {
+            limits
+                .at("buffered")
+                .problem("is smaller than limits.body, so the largest body could never be read");
+        }
+        let connections = limits
+            .read("connections", Node::count)
+            .map_or(4096, |count| count as usize);
+        (
+            server::Limits {
+                connections,
+                header_timeout: time("header_timeout", 75),
+            },
+            gate::Limits {
+                body,
+                buffered,
+                body_timeout: time("body_timeout", 30),
+            },
+        )
+    })
+}

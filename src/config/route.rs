@@ -1,0 +1,58 @@
+use super::node::{Node, Section};
+use crate::provider::Selector;
+use crate::source::{Condition, Route};
+
+pub fn read(source: &Section) -> Option<Route> {
+    let conditions = source.read("match", conditions).unwrap_or_default();
+    let path = source.require(
+        "path",
+        "say where its webhooks arrive, such as /webhooks/stripe",
+    )?;
+    let patterns = path.list(|path| path.parse())?;
+    if patterns.is_empty() {
+        return path.refuse("the list is empty; name at least one path");
+    }
+    Some(Route {
+        patterns,
+        conditions,
+    })
+}
+
+/// A map from `method`, or a selector, to the values that it may have.
+pub fn conditions(node: &Node) -> Option<Vec<Condition>> {
+    node.entries(|name, values| {
+        let texts = values.list(|value| value.text())?;
+        if texts.is_empty() {
+            return values.refuse("the list is empty, so nothing could match");
+        }
+        if !name.eq_ignore_ascii_case("method") {
+            return Some(Condition::Value(values.accept(name.parse())?, texts));
+        }
+        let methods: Result<_, _> = texts
+            .iter()
+            .map(|text| text.to_uppercase().parse())
+            .collect();
+        values
+            .accept(methods.map_err(|_| "expected methods such as POST"))
+            .map(Condition::Method)
+    })
+}
+
+/// Reports a `path:name` selector that some path of the route does not capture.
+pub fn check_captures<'a>(
+    place: &Node,
+    route: &Route,
+    selectors: impl Iterator<Item = &'a Selector>,
+) {
+    for name in selectors.flat_map(Selector::captures) {
+        if !route
+            .patterns
+            .iter()
+            .any(|pattern| pattern.captures().any(|captured| captured == name))
+        {
+            place.problem(format!(
+                "no path of this source captures {{{name}}}; add it, as in /hooks/{{{name}}}"
+            ));
+        }
+    }
+}

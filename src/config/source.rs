@@ -1,0 +1,144 @@
+use http::{HeaderName, HeaderValue};
+
+use super::node::{Node, Section};
+use super::policy::{self, Sender};
+use super::secret::Outside;
+use super::upstream::Upstream;
+use super::{identity, preset, route, signature};
+use crate::source::{Mode, OnMissingKey, OnStoreError, Pace, Sample, Source, Statuses};
+
+/// What every source inherits.
+struct Shared<'a> {
+    root: &'a Section<'a>,
+    outside: &'a Outside,
+    upstream: Upstream,
+    public_url: Option<String>,
+}
+
+pub fn read_all(root: &Section, outside: &Outside) -> Option<Vec<Source>> {
+    let upstream = Upstream::default().overlaid_by(root);
+    let shared = Shared {
+        root,
+        outside,
+        upstream,
+        public_url: root.read("public_url", public_url),
+    };
+    let node = root.require(
+        "sources",
+        "add one for each sender, with its provider, path and secrets",
+    )?;
+    let sources = node.entries(|name, source| {
+        let with_preset = preset::apply(&source)?;
+        Some(
+            source
+                .with(&with_preset)
+                .section(|source| read(name, source, &shared)),
+        )
+    })?;
+    if sources.is_empty() {
+        return node.refuse("add one for each sender, with its provider, path and secrets");
+    }
+    check_pairs(&node, sources.iter().flatten());
+    sources.into_iter().collect()
+}
+
+fn check_pairs<'a>(node: &Node, sources: impl Iterator<Item = &'a Source> + Clone) {
+    for (index, a) in sources.clone().enumerate() {
+        for b in sources.clone().skip(index + 1) {
+            let both = format!("{} and {}", a.name, b.name);
+            if a.id == b.id {
+                node.problem(format!(
+                    "{both} share an id, and would swallow each other's events; give each its own"
+                ));
+            }
+            if a.route.ties_with(&b.route) {
+                node.problem(format!(
+                    "{both} match the same requests; tell them apart with `path` or `match`"
+                ));
+            }
+        }
+    }
+}
+
+fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
+    let name = identifier(&source.node, name);
+    let id = source.read("id", |id| identifier(id, &id.text()?));
+    let route = route::read(source);
+    let public_url = source
+        .read("public_url", public_url)
+        .or(shared.public_url.clone());
+    let verifier = signature::read(source, shared.outside, public_url.as_deref());
+    let identity = identity::read(source);
+    if let (Some(route), Some(identity)) = (&route, &identity) {
+        route::check_captures(&source.at("key"), route, identity.selectors());
+    }
+    let sender = Sender::read(source);
+    let upstream = shared.upstream.overlaid_by(source);
+    let statuses = |name, default| {
+        source
+            .read(name, policy::statuses)
+            .unwrap_or(Statuses(vec![default]))
+    };
+    // The parts that may be missing come last, so that every key is read and reported on.
+    Some(Source {
+        provider: source
+            .read("provider", Node::text)
+            .map(|name| name.trim().to_lowercase()),
+        ttl: sender.ttl(source),
+        wait: sender.wait(source),
+        mode: source.read("mode", Node::choice).unwrap_or(Mode::Proxy),
+        policy: policy::read(source, upstream.timeout()),
+        on_store_error: source
+            .read("on_store_error", Node::choice)
+            .unwrap_or(OnStoreError::Reject),
+        on_missing_key: source
+            .read("on_missing_key", Node::choice)
+            .unwrap_or(OnMissingKey::Forward),
+        success_statuses: statuses("success_statuses", 200..=299),
+        unknown_statuses: statuses("unknown_statuses", 504..=504),
+        ack: policy::ack(source),
+        pace: Pace::default(),
+        capacity: policy::capacity(source),
+        sample: source.read("sample", sample),
+        upstream: upstream.settings(shared.root)?,
+        id: id.or(name.clone())?.into(),
+        name: name?,
+        route: route?,
+        verifier: verifier?,
+        identity: identity?,
+    })
+}
+
+/// Names go into store keys, URLs and metric labels.
+pub fn identifier(node: &Node, text: &str) -> Option<String> {
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-.".contains(c);
+    if text.len() > 64 || !text.chars().all(is_allowed) || !text.starts_with(|c: char| c != '.') {
+        return node.refuse("use up to 64 letters, digits, `_`, `-` and `.`");
+    }
+    Some(text.to_owned())
+}
+
+fn public_url(node: &Node) -> Option<String> {
+    let text = node.text()?;
+    match text.trim().parse::<http::Uri>() {
+        Ok(url) if matches!(url.scheme_str(), Some("http" | "https")) && url.query().is_none() => {
+            Some(text.trim().trim_end_matches('/').to_owned())
+        }
+        _ => node.refuse("expected the URL under which senders reach this proxy, such as https://hooks.example.com"),
+    }
+}
+
+fn sample(node: &Node) -> Option<Sample> {
+    let header = |name: &str, value: Node| {
+        let name = value.accept(name.parse::<HeaderName>().map_err(|_| "not a header name"))?;
+        Some((name, value.parse_as::<HeaderValue>("text on one line")?))
+    };
+    node.section(|sample| {
+        let headers = sample.read("headers", |headers| headers.entries(header));
+        let body = sample.read("body", Node::text).unwrap_or_default();
+        Some(Sample {
+            headers: headers.into_iter().flatten().collect(),
+            body,
+        })
+    })
+}

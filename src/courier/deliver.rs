@@ -1,0 +1,84 @@
+//! One late delivery.
+
+use std::sync::Arc;
+
+use http::Extensions;
+use tokio::time::Instant;
+
+use super::pause::Pause;
+use crate::attempt::{Attempt, Claim, Lane, outgoing};
+use crate::ledger::Shelf;
+use crate::model::Millis;
+use crate::rules::life::PATIENCE;
+use crate::rules::{Ending, Obstacle};
+use crate::store::{Listed, StoreError};
+use crate::telemetry::log::Line;
+
+pub async fn deliver(lane: &Arc<Lane>, entry: &Listed, pause: &Pause) {
+    let started = Instant::now();
+    let claim = match lane.collect(entry.key.clone()).await {
+        Ok(Ok(claim)) => claim,
+        Ok(Err(page)) => return drop(lane.book.tidy(Shelf::Queued, entry, &page).await),
+        Err(StoreError::Unreadable(_)) => return,
+        Err(_) => {
+            pause.extend();
+            return;
+        }
+    };
+    let labels = claim
+        .page
+        .state()
+        .map(|event| event.labels.clone())
+        .unwrap_or_default();
+    let attempt = send_stored(lane, claim).await;
+    let (source, outcome) = (lane.source.name.as_str(), attempt.outcome());
+    lane.metrics.deliveries.count(outcome);
+    Line {
+        message: "late delivery",
+        source,
+        outcome,
+        key: Some(&entry.key),
+        status: attempt
+            .exchange
+            .response
+            .as_ref()
+            .map(|response| response.status().as_u16()),
+        took: started.elapsed(),
+        reason: attempt.reason().as_deref(),
+        labels: &labels,
+    }
+    .write();
+    if !calls_for_a_pause(&attempt) {
+        if pause.end() {
+            tracing::info!(source, "late delivery goes on");
+        }
+    } else if pause.extend() {
+        tracing::warn!(source, reason = attempt.reason(), "late delivery is paused");
+    }
+}
+
+async fn send_stored(lane: &Arc<Lane>, claim: Claim) -> Attempt {
+    let obstacle = match lane.book.request(&claim.page).await {
+        Ok((request, _)) => {
+            let request = lane.source.verifier.refresh(request, Millis::now());
+            return lane
+                .attempt(claim, outgoing(&request, Extensions::new()), None)
+                .await;
+        }
+        Err(StoreError::Unreadable(_)) => Obstacle::RequestUnreadable,
+        Err(_) => Obstacle::StoreFailed,
+    };
+    lane.settle(claim, obstacle.into(), None).await
+}
+
+fn calls_for_a_pause(attempt: &Attempt) -> bool {
+    let entry = attempt
+        .settled
+        .as_ref()
+        .and_then(|event| event.last_entry());
+    match &attempt.exchange.ending {
+        Ending::NotSent(obstacle) => *obstacle != Obstacle::RequestUnreadable,
+        Ending::Refused { status: 503 } => entry.is_none_or(|entry| entry.times <= PATIENCE),
+        Ending::Accepted | Ending::Refused { .. } | Ending::Unknown(_) => false,
+    }
+}

@@ -1,0 +1,127 @@
+//! Lets the first copy of an event through, and answers the rest.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::Answer;
+use super::webhook::Webhook;
+use crate::attempt::{Arrived, Attempt, Lane, Outage};
+use crate::model::{Key, Outcome};
+use crate::rules::life::{Copy, Intent};
+use crate::rules::{Ending, Event, OnAppError, OnUnknown, State};
+use crate::source::OnStoreError;
+
+pub async fn admit(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
+    let source = &lane.source;
+    let Some(key) = webhook.key.clone() else {
+        return Box::pin(unkeyed(lane, webhook)).await;
+    };
+    let until = Instant::now() + source.wait;
+    match lane
+        .arrive(
+            key,
+            &webhook.copy,
+            Intent::Forward,
+            webhook.offer(source),
+            until,
+        )
+        .await
+    {
+        Ok(Arrived::Claimed(claim)) => {
+            let request = webhook.outgoing();
+            attempted(
+                lane,
+                lane.attempt(claim, request, Some(webhook.offer(source)))
+                    .await,
+            )
+        }
+        Ok(Arrived::Known { event, is_repeat }) => {
+            if is_repeat {
+                note_repeat(lane, &event, &webhook.copy);
+            }
+            Answer::acknowledgement(outcome_of_repeat(&event))
+        }
+        Ok(Arrived::InFlight) => Answer::try_again(Outcome::InFlight),
+        Ok(Arrived::NoRoom) => Answer::try_again(Outcome::Overloaded)
+            .because("the source's limits.open_events or limits.stored is reached"),
+        Err(outage) => Box::pin(without_store(lane, webhook, *outage)).await,
+    }
+}
+
+fn attempted(lane: &Lane, attempt: Attempt) -> Answer {
+    let outcome = match attempt.custody() {
+        Some(State::NeedsReview) => Outcome::Held,
+        Some(State::Queued { .. }) if lane.source.policy.on_app_error == OnAppError::Queue => {
+            Outcome::Queued
+        }
+        _ => return Answer::relaying(attempt),
+    };
+    Answer::acknowledgement(outcome).because(attempt.exchange.ending)
+}
+
+pub fn outcome_of_repeat(event: &Event) -> Outcome {
+    match event.state {
+        State::Done | State::Skipped => Outcome::Duplicate,
+        State::NeedsReview => Outcome::Held,
+        State::Queued { .. } => Outcome::Queued,
+        State::InProgress { .. } if event.is_in_custody() => Outcome::Queued,
+        State::InProgress { .. } => Outcome::InFlight,
+        State::Failed | State::Forgotten => Outcome::Forwarded,
+    }
+}
+
+/// Shows a key that merges different events, and a `ttl` that is nearly too short.
+pub fn note_repeat(lane: &Lane, event: &Event, copy: &Copy) {
+    if event.fingerprint != copy.fingerprint {
+        lane.metrics.key_conflicts.inc();
+    }
+    lane.metrics
+        .duplicate_age
+        .observe(lane.book.now().since(event.first_seen).as_secs_f64());
+}
+
+async fn without_store(lane: &Arc<Lane>, webhook: &mut Webhook, outage: Outage) -> Answer {
+    match lane.source.on_store_error {
+        OnStoreError::Reject => {
+            Answer::try_again(Outcome::StoreUnavailable).because(lane.release(outage))
+        }
+        OnStoreError::Forward => {
+            let exchange = lane.send_unclaimed(webhook.outgoing()).await;
+            let error =
+                lane.report_unguarded(outage, webhook.copy.clone(), exchange.ending.clone());
+            Answer::relaying(exchange.into())
+                .if_forwarded(Outcome::Unguarded)
+                .because(error)
+        }
+    }
+}
+
+/// Nothing could repeat such an event's key, so it meets the store only if it has to be kept.
+async fn unkeyed(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
+    let (source, policy) = (&lane.source, &lane.source.policy);
+    let exchange = lane.send_unclaimed(webhook.outgoing()).await;
+    let must_be_kept = match exchange.ending {
+        Ending::Accepted => policy.keep_requests,
+        Ending::Unknown(_) if policy.on_unknown == OnUnknown::Hold => true,
+        _ => policy.on_app_error == OnAppError::Queue,
+    };
+    if must_be_kept {
+        let key = webhook.key.insert(Key::generate()).clone();
+        let offer = webhook.offer(source);
+        match lane
+            .arrive(key, &webhook.copy, Intent::Forward, offer, Instant::now())
+            .await
+        {
+            Ok(Arrived::Claimed(claim)) => {
+                return attempted(lane, lane.settle(claim, exchange, Some(offer)).await)
+                    .if_forwarded(Outcome::Unkeyed);
+            }
+            Ok(_) => {}
+            Err(outage) => {
+                drop(lane.report_unguarded(*outage, webhook.copy.clone(), exchange.ending.clone()))
+            }
+        }
+    }
+    Answer::relaying(exchange.into()).if_forwarded(Outcome::Unkeyed)
+}

@@ -1,0 +1,169 @@
+//! The one place where an outcome becomes a response, a log line and a count.
+
+use http::header::{CONTENT_TYPE, RETRY_AFTER};
+use http::{HeaderName, HeaderValue, StatusCode};
+use percent_encoding::{CONTROLS, utf8_percent_encode};
+use tokio::time::Instant;
+
+use crate::attempt::{Attempt, Exchange, Lane};
+use crate::model::{Key, Outcome};
+use crate::rules::{Ending, Labels};
+use crate::source::Ack;
+use crate::telemetry::log::Line;
+use crate::upstream::Response;
+
+pub const OUTCOME_HEADER: HeaderName = HeaderName::from_static("oncegate-outcome");
+pub const EVENT_HEADER: HeaderName = HeaderName::from_static("oncegate-event");
+/// Some senders give up on a 503 that asks for a minute or more.
+const RETRY_SECONDS: HeaderValue = HeaderValue::from_static("5");
+
+pub struct Answer {
+    pub outcome: Outcome,
+    pub key: Option<Key>,
+    pub labels: Labels,
+    reason: Option<String>,
+    reply: Reply,
+}
+
+enum Reply {
+    Acknowledge,
+    TryAgain,
+    Refuse,
+    Relay(Response),
+}
+
+impl Answer {
+    fn new(outcome: Outcome, reply: Reply) -> Self {
+        Self {
+            outcome,
+            key: None,
+            labels: Labels::new(),
+            reason: None,
+            reply,
+        }
+    }
+
+    pub(super) fn acknowledgement(outcome: Outcome) -> Self {
+        Self::new(outcome, Reply::Acknowledge)
+    }
+
+    pub fn try_again(outcome: Outcome) -> Self {
+        Self::new(outcome, Reply::TryAgain)
+    }
+
+    pub(super) fn refusal(outcome: Outcome) -> Self {
+        Self::new(outcome, Reply::Refuse)
+    }
+
+    /// The app's own word, or 503 where it gave none that the sender can rely on.
+    pub(super) fn relaying(attempt: Attempt) -> Self {
+        let (outcome, reason) = (attempt.outcome(), attempt.reason());
+        let reply = match (attempt.exchange.ending, attempt.exchange.response) {
+            (Ending::Accepted, Some(response)) => Reply::Relay(response),
+            (Ending::Refused { .. }, Some(response)) if !response.status().is_success() => {
+                Reply::Relay(response)
+            }
+            _ => Reply::TryAgain,
+        };
+        Self {
+            reason,
+            ..Self::new(outcome, reply)
+        }
+    }
+
+    /// Whatever the app answered, as if there were no proxy.
+    pub(super) fn as_the_app_said(mut exchange: Exchange) -> Self {
+        let reply = exchange
+            .response
+            .take()
+            .map_or(Reply::TryAgain, Reply::Relay);
+        Self {
+            reply,
+            ..Self::relaying(exchange.into())
+        }
+    }
+
+    pub(super) fn because(mut self, reason: impl ToString) -> Self {
+        let reason = reason.to_string();
+        self.reason = Some(match self.reason {
+            Some(earlier) => format!("{reason}; {earlier}"),
+            None => reason,
+        });
+        self
+    }
+
+    /// Reports a success as `outcome`, to say that it went without a claim.
+    pub(super) fn if_forwarded(self, outcome: Outcome) -> Self {
+        if self.outcome == Outcome::Forwarded {
+            Self { outcome, ..self }
+        } else {
+            self
+        }
+    }
+
+    pub(super) fn with_outcome(self, outcome: Outcome) -> Self {
+        Self { outcome, ..self }
+    }
+
+    pub fn conclude(mut self, lane: &Lane, started: Instant) -> Response {
+        let (outcome, key) = (self.outcome, self.key.clone());
+        let (reason, labels) = (self.reason.take(), std::mem::take(&mut self.labels));
+        let response = self.into_response(Some(&lane.source.ack));
+        let took = started.elapsed();
+        lane.metrics.requests.count(outcome);
+        lane.metrics.request_duration.observe(took.as_secs_f64());
+        Line {
+            message: "webhook",
+            source: &lane.source.name,
+            outcome,
+            key: key.as_ref(),
+            status: Some(response.status().as_u16()),
+            took,
+            reason: reason.as_deref(),
+            labels: &labels,
+        }
+        .write();
+        response
+    }
+
+    pub fn into_response(self, ack: Option<&Ack>) -> Response {
+        let mut response = Response::default();
+        match self.reply {
+            Reply::Relay(relayed) => response = relayed,
+            Reply::Acknowledge => {
+                let ack = ack.cloned().unwrap_or_default();
+                *response.status_mut() = ack.status;
+                *response.body_mut() = ack.body.into();
+                response
+                    .headers_mut()
+                    .extend(ack.content_type.map(|value| (CONTENT_TYPE, value)));
+            }
+            Reply::TryAgain => {
+                *response.status_mut() = StatusCode::SERVICE_UNAVAILABLE;
+                response.headers_mut().insert(RETRY_AFTER, RETRY_SECONDS);
+            }
+            Reply::Refuse => {
+                *response.status_mut() = match self.outcome {
+                    Outcome::BadSignature => StatusCode::UNAUTHORIZED,
+                    Outcome::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
+                    Outcome::NotFound => StatusCode::NOT_FOUND,
+                    _ => StatusCode::BAD_REQUEST,
+                };
+            }
+        }
+        // The app's HTTP/1.0 says nothing about the sender's connection.
+        *response.version_mut() = http::Version::default();
+        let headers = response.headers_mut();
+        headers.insert(
+            OUTCOME_HEADER,
+            HeaderValue::from_static(self.outcome.as_str()),
+        );
+        if let Some(key) = self.key {
+            let ascii: std::borrow::Cow<str> = utf8_percent_encode(key.as_str(), CONTROLS).into();
+            if let Ok(value) = HeaderValue::from_str(&ascii) {
+                headers.insert(EVENT_HEADER, value);
+            }
+        }
+        response
+    }
+}

@@ -1,0 +1,162 @@
+//! Reads a webhook within the limits.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use http::header::{CONTENT_LENGTH, HOST};
+use http::{Extensions, HeaderValue, Method};
+use http_body_util::BodyExt;
+use hyper::body::{Body, Incoming};
+
+use super::budget::{Budget, Share};
+use super::{Answer, Delivery, Limits};
+use crate::model::{Outcome, Request};
+use crate::upstream::strip_hop_by_hop;
+
+pub struct Intake {
+    /// Its body is empty until `read_body` succeeds.
+    pub request: Request,
+    pub limits: Limits,
+    spelling: Extensions,
+    unread: Option<Incoming>,
+    trouble: Option<Trouble>,
+    share: Share,
+}
+
+#[derive(Clone, Copy)]
+enum Trouble {
+    TooLarge,
+    NoRoom,
+    TooSlow,
+    Broken,
+}
+
+impl Intake {
+    pub fn new(request: http::Request<Incoming>, limits: Limits, budget: &Arc<Budget>) -> Self {
+        let (mut head, body) = request.into_parts();
+        // HTTP/2 and absolute URLs carry the host in the target.
+        if let Some(host) = head
+            .uri
+            .authority()
+            .and_then(|host| HeaderValue::from_str(host.as_str()).ok())
+        {
+            head.headers.entry(HOST).or_insert(host);
+            head.uri = head
+                .uri
+                .path_and_query()
+                .cloned()
+                .map(Into::into)
+                .unwrap_or_default();
+        }
+        let request = Request {
+            method: head.method,
+            target: head.uri,
+            headers: head.headers,
+            ..Request::default()
+        };
+        Self {
+            request,
+            limits,
+            spelling: head.extensions,
+            unread: Some(body),
+            trouble: None,
+            share: budget.share(),
+        }
+    }
+
+    /// True if the whole body is in `request`.
+    pub async fn read_body(&mut self) -> bool {
+        if let Some(body) = self.unread.take() {
+            let read = read(body, self.limits, &mut self.share);
+            match tokio::time::timeout(self.limits.body_timeout, read).await {
+                Ok(Ok(body)) => self.request.body = body,
+                Ok(Err(trouble)) => self.trouble = Some(trouble),
+                Err(_) => self.trouble = Some(Trouble::TooSlow),
+            }
+        }
+        self.trouble.is_none()
+    }
+
+    pub async fn finish(mut self) -> Result<(Delivery, Share), Answer> {
+        self.read_body().await;
+        if let Some(trouble) = self.trouble {
+            return Err(trouble.answer());
+        }
+        let Self {
+            mut request,
+            spelling,
+            limits,
+            share,
+            ..
+        } = self;
+        strip_hop_by_hop(&mut request.headers);
+        let has_body = !request.body.is_empty()
+            || matches!(request.method, Method::POST | Method::PUT | Method::PATCH);
+        if has_body {
+            request
+                .headers
+                .entry(CONTENT_LENGTH)
+                .or_insert_with(|| request.body.len().into());
+        }
+        Ok((
+            Delivery {
+                request,
+                spelling,
+                body_limit: limits.body,
+            },
+            share,
+        ))
+    }
+}
+
+/// Pays for memory as bytes arrive, so that a promise of a large body reserves nothing.
+async fn read(mut body: Incoming, limits: Limits, share: &mut Share) -> Result<Bytes, Trouble> {
+    let declared = body
+        .size_hint()
+        .exact()
+        .map(|length| usize::try_from(length).unwrap_or(usize::MAX));
+    let most = declared.unwrap_or(limits.body);
+    if most > limits.body {
+        return Err(Trouble::TooLarge);
+    }
+    let mut whole = Vec::new();
+    while let Some(frame) = body.frame().await {
+        let data = frame
+            .map_err(|_| Trouble::Broken)?
+            .into_data()
+            .unwrap_or_default();
+        let length = whole.len() + data.len();
+        if length > most {
+            return Err(Trouble::TooLarge);
+        }
+        if length > whole.capacity() {
+            let capacity = most.min(length * 2);
+            if !share.grow_to(capacity, limits.buffered) {
+                return Err(Trouble::NoRoom);
+            }
+            if declared == Some(data.len()) {
+                return Ok(data);
+            }
+            whole.reserve_exact(capacity - whole.len());
+        }
+        whole.extend_from_slice(&data);
+    }
+    Ok(whole.into())
+}
+
+impl Trouble {
+    fn answer(self) -> Answer {
+        match self {
+            Self::TooLarge => {
+                Answer::refusal(Outcome::TooLarge).because("the body is over limits.body")
+            }
+            Self::NoRoom => {
+                Answer::try_again(Outcome::Overloaded).because("limits.buffered is used up")
+            }
+            Self::TooSlow => Answer::try_again(Outcome::Overloaded)
+                .because("the body took longer than limits.body_timeout"),
+            Self::Broken => Answer::refusal(Outcome::BadRequest)
+                .because("the body was cut short or badly framed"),
+        }
+    }
+}

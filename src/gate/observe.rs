@@ -1,0 +1,60 @@
+//! `observe` forwards everything and relays the app's answer. The outcome is what `proxy` would
+//! have done.
+
+use std::sync::Arc;
+
+use super::Answer;
+use super::admit::{note_repeat, outcome_of_repeat};
+use super::webhook::{Refused, Webhook};
+use crate::attempt::{Exchange, Lane, outgoing};
+use crate::model::Outcome;
+use crate::rules::{Ending, Event};
+use crate::store::StoreError;
+
+pub async fn despite(lane: &Lane, refused: Refused) -> Answer {
+    let exchange = lane
+        .send_unclaimed(outgoing(&refused.request, refused.spelling))
+        .await;
+    Answer::as_the_app_said(exchange)
+        .with_outcome(refused.outcome)
+        .because(refused.reason)
+}
+
+pub async fn observe(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
+    // The app goes first, so that a slow store cannot hold it up.
+    let exchange = lane.send_unclaimed(webhook.outgoing()).await;
+    let earlier = compare(lane, webhook, &exchange).await;
+    let answer = Answer::as_the_app_said(exchange);
+    match earlier {
+        Ok(Some(event)) => {
+            note_repeat(lane, &event, &webhook.copy);
+            answer.with_outcome(outcome_of_repeat(&event))
+        }
+        Ok(None) if webhook.key.is_none() => answer.if_forwarded(Outcome::Unkeyed),
+        Ok(None) => answer,
+        Err(error) => answer.if_forwarded(Outcome::Unguarded).because(error),
+    }
+}
+
+/// Records a success, and returns the event if it would have stopped this copy.
+async fn compare(
+    lane: &Lane,
+    webhook: &Webhook,
+    exchange: &Exchange,
+) -> Result<Option<Event>, StoreError> {
+    let Some(key) = webhook.key.clone() else {
+        return Ok(None);
+    };
+    let mut page = lane.book.page(key);
+    if exchange.ending != Ending::Accepted {
+        lane.book.refresh(&mut page).await?;
+    } else if lane
+        .witness(&mut page, &webhook.copy, Some(webhook.offer(&lane.source)))
+        .await?
+    {
+        return Ok(None);
+    }
+    Ok(page
+        .into_state()
+        .filter(|event| outcome_of_repeat(event) != Outcome::Forwarded))
+}

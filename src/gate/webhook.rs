@@ -1,0 +1,129 @@
+//! Verifies and identifies a webhook, then hands it to its source's mode.
+
+use std::sync::Arc;
+
+use http::Extensions;
+
+use super::{Answer, admit, observe};
+use crate::attempt::{Lane, new_owner, outgoing};
+use crate::ledger::Offer;
+use crate::model::{Key, Millis, Outcome, Request};
+use crate::provider::{Verified, View};
+use crate::rules::Labels;
+use crate::rules::life::Copy;
+use crate::source::{Mode, OnMissingKey, Source};
+use crate::upstream;
+
+/// A webhook as it came in.
+pub struct Delivery {
+    pub request: Request,
+    /// Where hyper keeps the letter case of the sender's header names.
+    pub spelling: Extensions,
+    pub body_limit: usize,
+}
+
+/// A webhook whose signature is good.
+pub struct Webhook {
+    pub key: Option<Key>,
+    pub copy: Copy,
+    verified: Verified,
+    spelling: Extensions,
+}
+
+impl Webhook {
+    pub fn offer<'a>(&'a self, source: &'a Source) -> Offer<'a> {
+        Offer::Fresh(&source.verifier, &self.verified)
+    }
+
+    pub fn outgoing(&mut self) -> upstream::Request {
+        outgoing(self.verified.request(), std::mem::take(&mut self.spelling))
+    }
+}
+
+pub async fn receive(lane: &Arc<Lane>, delivery: Delivery) -> Answer {
+    let source = &lane.source;
+    let mut webhook = match accept(source, delivery) {
+        Ok(webhook) => webhook,
+        Err(refused) if source.mode == Mode::Observe => {
+            return Box::pin(observe::despite(lane, *refused)).await;
+        }
+        Err(refused) => return Answer::refusal(refused.outcome).because(refused.reason),
+    };
+    let mut answer = match source.mode {
+        Mode::Observe => Box::pin(observe::observe(lane, &mut webhook)).await,
+        Mode::Proxy => admit::admit(lane, &mut webhook).await,
+    };
+    (answer.key, answer.labels) = (webhook.key, webhook.copy.labels);
+    answer
+}
+
+/// A delivery that only `observe` forwards.
+pub struct Refused {
+    pub outcome: Outcome,
+    pub reason: String,
+    pub request: Request,
+    pub spelling: Extensions,
+}
+
+fn accept(source: &Source, delivery: Delivery) -> Result<Webhook, Box<Refused>> {
+    let Delivery {
+        request,
+        spelling,
+        body_limit,
+    } = delivery;
+    let verified = match source.verifier.verify(request, Millis::now()) {
+        Ok(verified) => verified,
+        Err(rejected) => {
+            let (outcome, reason) = (Outcome::BadSignature, rejected.reason.to_string());
+            return Err(Box::new(Refused {
+                outcome,
+                reason,
+                request: rejected.request,
+                spelling,
+            }));
+        }
+    };
+    match identify(source, &verified, body_limit) {
+        Ok((key, copy)) => Ok(Webhook {
+            key,
+            copy,
+            verified,
+            spelling,
+        }),
+        Err((outcome, reason)) => Err(Box::new(Refused {
+            outcome,
+            reason,
+            request: verified.into_request(),
+            spelling,
+        })),
+    }
+}
+
+fn identify(
+    source: &Source,
+    verified: &Verified,
+    limit: usize,
+) -> Result<(Option<Key>, Copy), (Outcome, String)> {
+    let identity = &source.identity;
+    let view = View::of(verified.request(), limit).map_err(|_| {
+        (
+            Outcome::TooLarge,
+            "the body inflates past limits.body".to_owned(),
+        )
+    })?;
+    let key = identity.key(&view, verified.tenant());
+    if key.is_none() && !identity.is_none() && source.on_missing_key == OnMissingKey::Reject {
+        return Err((
+            Outcome::BadRequest,
+            format!("the key {identity} is missing, and on_missing_key is reject"),
+        ));
+    }
+    Ok((
+        key,
+        Copy {
+            owner: new_owner(),
+            fingerprint: identity.fingerprint(&view),
+            labels: Labels::new(),
+        },
+    ))
+}

@@ -1,0 +1,345 @@
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::time::Duration;
+
+use strum::VariantArray;
+use tokio::sync::Notify;
+
+use super::encoding::Stored;
+use super::page::unreadable;
+use super::shelf::FOREVER;
+use super::{Ledger, Page, Shelf, Stock};
+use crate::model::{Key, Millis, Request, StoredRequest};
+use crate::provider::{Verified, Verifier};
+use crate::rules::life::Offered;
+use crate::rules::{Event, Step};
+use crate::store::{Blob, Listed, Listing, Range, Revision, Scope, Slot, StoreError, Swap, Write};
+use crate::telemetry::Operation;
+
+/// Each lost race means that another writer made progress, so this many is a storm.
+const MOST_RACES: usize = 64;
+/// Above this, a read first is cheaper than uploading a request that may be a duplicate.
+const LARGE_REQUEST: u32 = 64 * 1024;
+
+/// One source's part of the ledger.
+pub struct Book {
+    pub(super) ledger: Arc<Ledger>,
+    pub(super) scope: Scope,
+    pub(super) ttl: Option<Duration>,
+    pub(super) capacity: Capacity,
+    pub(super) usage: Arc<Usage>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity {
+    pub open_events: u64,
+    pub stored_bytes: u64,
+}
+
+/// The last stock-take, plus what this replica has stored since.
+#[derive(Default)]
+pub(super) struct Usage {
+    events: AtomicU64,
+    bytes: AtomicU64,
+    queued: Notify,
+}
+
+/// A request that the rules may choose to store. It has always passed verification.
+#[derive(Clone, Copy)]
+pub enum Offer<'a> {
+    Fresh(&'a Verifier, &'a Verified),
+    Stored(&'a StoredRequest),
+}
+
+impl Offer<'_> {
+    /// Near enough for the limits, without encoding anything.
+    pub fn size(self) -> u32 {
+        const USUAL_HEAD: usize = 512;
+        let bytes = match self {
+            Self::Fresh(_, verified) => verified.request().body.len() + USUAL_HEAD,
+            Self::Stored(request) => request.0.len(),
+        };
+        u32::try_from(bytes).unwrap_or(u32::MAX)
+    }
+
+    pub fn encode(self) -> StoredRequest {
+        match self {
+            Self::Fresh(verifier, verified) => verifier.storable(verified),
+            Self::Stored(request) => request.clone(),
+        }
+    }
+}
+
+impl Book {
+    pub fn now(&self) -> Millis {
+        self.ledger.now()
+    }
+
+    pub fn page<S: Stored>(&self, key: Key) -> Page<S> {
+        let slot = Slot {
+            scope: self.scope.clone(),
+            kind: S::KIND,
+            key,
+        };
+        Page {
+            slot,
+            revision: None,
+            state: None,
+            just_read: None,
+        }
+    }
+
+    pub async fn read<S: Stored>(&self, key: Key) -> Result<Page<S>, StoreError> {
+        let mut page = self.page(key);
+        self.refresh(&mut page).await?;
+        Ok(page)
+    }
+
+    pub async fn refresh<S: Stored>(&self, page: &mut Page<S>) -> Result<(), StoreError> {
+        let ledger = &self.ledger;
+        let snapshot = ledger
+            .measured(Operation::Read, ledger.store.read(&page.slot))
+            .await?;
+        page.show(snapshot)
+            .inspect_err(|_| ledger.metrics.count_error(Operation::Read))
+    }
+
+    /// Carries out what `decide` makes of the cell, asking again whenever another writer came
+    /// first. Afterwards `page` shows the cell as the decision left it.
+    pub async fn update<S: Stored, T>(
+        &self,
+        operation: Operation,
+        page: &mut Page<S>,
+        offer: Option<Offer<'_>>,
+        decide: impl Fn(Option<&S>, Offered, Millis) -> Step<S, T>,
+    ) -> Result<T, StoreError> {
+        for _ in 0..MOST_RACES {
+            let read_at = page.just_read.take();
+            let offered = offer
+                .map(Offer::size)
+                .filter(|size| self.has_room_for(*size));
+            let step = decide(page.state(), offered, read_at.unwrap_or_else(|| self.now()));
+            let upload = offer.filter(|_| step.stores_request);
+            let is_costly_guess =
+                page.revision.is_none() && upload.is_some_and(|o| o.size() > LARGE_REQUEST);
+            match step.write {
+                None if read_at.is_some() => return Ok(step.then),
+                Some(state) if read_at.is_some() || !is_costly_guess => {
+                    if self.swap(operation, page, state, upload).await? {
+                        return Ok(step.then);
+                    }
+                }
+                _ => self.refresh(page).await?,
+            }
+        }
+        self.ledger.metrics.count_error(operation);
+        Err(StoreError::Unavailable(format!(
+            "too many writers at once on {}",
+            page.key()
+        )))
+    }
+
+    /// Makes sure that a write from this page which the store never confirmed has either landed
+    /// by now or never will.
+    pub async fn fence(&self, page: &mut Page<Event>) -> Result<(), StoreError> {
+        let unchanged = page.state.clone().unwrap_or_default();
+        self.swap(Operation::Settle, page, unchanged, None)
+            .await
+            .map(drop)
+    }
+
+    /// Returns once what the page shows is as durable as a confirmed write.
+    pub async fn confirm<S>(&self, page: &Page<S>) -> Result<(), StoreError> {
+        self.ledger
+            .measured(Operation::Read, self.ledger.store.confirm(&page.slot))
+            .await
+    }
+
+    /// True if written; otherwise the page shows what stood in the way.
+    async fn swap<S: Stored>(
+        &self,
+        operation: Operation,
+        page: &mut Page<S>,
+        mut state: S,
+        upload: Option<Offer<'_>>,
+    ) -> Result<bool, StoreError> {
+        let ledger = &self.ledger;
+        let write = self.plan(page, &state, upload);
+        let (revision, listed) = (write.revision, write.list.map(|(listing, _)| listing));
+        let stamp = match ledger
+            .measured(operation, ledger.store.swap(&page.slot, write))
+            .await?
+        {
+            Swap::Written { stamp } => stamp,
+            Swap::Conflict(snapshot) => match &snapshot.cell {
+                // The store ran the write, lost the reply and ran it again.
+                Some(cell) if cell.revision == revision => {
+                    self.confirm(page).await?;
+                    cell.stamp
+                }
+                _ => {
+                    page.show(snapshot)
+                        .inspect_err(|_| ledger.metrics.count_error(operation))?;
+                    return Ok(false);
+                }
+            },
+        };
+        if let Some(listing) = listed {
+            self.usage.note(listing, upload.is_some());
+        }
+        state.stamp(stamp);
+        (page.revision, page.state, page.just_read) = (Some(revision), Some(state), None);
+        Ok(true)
+    }
+
+    fn plan<S: Stored>(&self, page: &Page<S>, state: &S, upload: Option<Offer>) -> Write {
+        let now = self.now();
+        let entry = |state: &S| {
+            let (shelf, score) = state.shelf(self.ttl, now)?;
+            Some((
+                Listing {
+                    list: shelf.list(),
+                    weight: state.request_size().unwrap_or(0),
+                },
+                score,
+            ))
+        };
+        Write {
+            expect: page.revision,
+            revision: Revision(fastrand::u64(..).to_le_bytes()),
+            value: state.encode(),
+            ttl: state.lifetime(self.ttl),
+            blob: match (
+                upload,
+                page.state().and_then(S::request_size),
+                state.request_size(),
+            ) {
+                (Some(offer), ..) => Blob::Put(offer.encode().0),
+                (None, _, Some(_)) => Blob::Keep,
+                (None, Some(_), None) => Blob::Drop,
+                (None, None, None) => Blob::None,
+            },
+            unlist: page.state().and_then(entry).map(|(listing, _)| listing),
+            list: entry(state),
+            essential: state.is_essential(page.state()),
+        }
+    }
+
+    /// The stored request of an event that has one.
+    pub async fn request(
+        &self,
+        page: &Page<Event>,
+    ) -> Result<(Request, StoredRequest), StoreError> {
+        let ledger = &self.ledger;
+        let blob = ledger
+            .measured(Operation::Read, ledger.store.blob(&page.slot))
+            .await?;
+        let stored = StoredRequest(blob.ok_or_else(|| {
+            StoreError::Unreadable(format!(
+                "the stored request of {} is gone; check that the store does not evict keys",
+                page.key()
+            ))
+        })?);
+        Ok((
+            stored.decode().ok_or_else(|| unreadable(page.key()))?,
+            stored,
+        ))
+    }
+
+    /// Entries of a shelf up to the score `until`, in order.
+    pub async fn shelved(
+        &self,
+        shelf: Shelf,
+        after: Option<(Millis, &Key)>,
+        until: Option<Millis>,
+        limit: usize,
+    ) -> Result<Vec<Listed>, StoreError> {
+        let until = until.unwrap_or_else(|| self.now() + FOREVER + FOREVER);
+        let range = Range {
+            scope: &self.scope,
+            list: shelf.list(),
+            after,
+            until,
+            limit,
+        };
+        self.ledger
+            .measured(Operation::List, self.ledger.store.range(range))
+            .await
+    }
+
+    /// Takes an entry off its shelf if the event, as `page` shows it, does not belong there: it
+    /// expired, or the store evicted it. True for the one replica that took it off.
+    pub async fn tidy(
+        &self,
+        shelf: Shelf,
+        entry: &Listed,
+        page: &Page<Event>,
+    ) -> Result<bool, StoreError> {
+        let belongs = |event: &Event| {
+            event
+                .shelf(self.ttl, self.now())
+                .is_some_and(|(own, _)| own == shelf)
+                && event.request.unwrap_or(0) == entry.weight
+        };
+        if page.state().is_some_and(belongs) {
+            return Ok(false);
+        }
+        let listing = Listing {
+            list: shelf.list(),
+            weight: entry.weight,
+        };
+        let unlist = self.ledger.store.unlist(&page.slot, page.revision, listing);
+        self.ledger.measured(Operation::Sweep, unlist).await
+    }
+
+    /// Counts the shelves, which also brings the limits and the clock up to date.
+    pub async fn take_stock(&self) -> Result<Stock, StoreError> {
+        let ledger = &self.ledger;
+        let lists: Vec<_> = Shelf::VARIANTS.iter().map(|shelf| shelf.list()).collect();
+        let census = ledger
+            .measured(Operation::List, ledger.store.census(&self.scope, &lists))
+            .await?;
+        ledger.clock.set(census.now);
+        let stock = Stock {
+            tallies: census.tallies,
+            now: census.now,
+        };
+        self.usage.events.store(stock.waiting(), Relaxed);
+        self.usage.bytes.store(stock.bytes(), Relaxed);
+        Ok(stock)
+    }
+
+    /// How long the first event on a shelf has been there; for the queue, how long it has been due.
+    pub fn oldest(&self, stock: &Stock, shelf: Shelf, lease: Duration) -> Duration {
+        let ahead = match shelf {
+            Shelf::InProgress => lease,
+            Shelf::Refused | Shelf::Skipped => self.ttl.unwrap_or(FOREVER),
+            Shelf::Queued | Shelf::NeedsReview | Shelf::Abandoned => Duration::ZERO,
+        };
+        (stock.on(shelf).lowest)
+            .map_or(Duration::ZERO, |score| stock.now.since(score.before(ahead)))
+    }
+
+    /// Completes when this replica has queued an event since the last call.
+    pub async fn newly_queued(&self) {
+        self.usage.queued.notified().await;
+    }
+
+    fn has_room_for(&self, size: u32) -> bool {
+        self.usage.events.load(Relaxed) < self.capacity.open_events
+            && self.usage.bytes.load(Relaxed) + u64::from(size) <= self.capacity.stored_bytes
+    }
+}
+
+impl Usage {
+    fn note(&self, listing: Listing, is_new: bool) {
+        if is_new {
+            self.events
+                .fetch_add((listing.list != Shelf::Skipped.list()).into(), Relaxed);
+            self.bytes.fetch_add(listing.weight.into(), Relaxed);
+        }
+        if listing.list == Shelf::Queued.list() {
+            self.queued.notify_one();
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! Events as they are stored: the encoding, and the only compare-and-swap loop.
+
+mod book;
+mod clock;
+mod encoding;
+mod page;
+mod shelf;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+pub use book::{Book, Capacity, Offer};
+pub use page::Page;
+pub use shelf::{Shelf, Stock};
+
+use self::book::Usage;
+use self::clock::Clock;
+use crate::model::Millis;
+use crate::store::{Call, Health, Scope, Store, StoreError};
+use crate::telemetry::{Operation, StoreMetrics};
+
+pub struct Ledger {
+    store: Arc<dyn Store>,
+    clock: Clock,
+    metrics: StoreMetrics,
+    /// Outlives a reload, which makes new books.
+    usage: Mutex<HashMap<Scope, Arc<Usage>>>,
+}
+
+impl Ledger {
+    pub fn new(store: Arc<dyn Store>, metrics: StoreMetrics) -> Arc<Self> {
+        Arc::new(Self {
+            store,
+            clock: Clock::new(),
+            metrics,
+            usage: Mutex::default(),
+        })
+    }
+
+    /// One source's part of the ledger. A `ttl` of `None` is forever.
+    pub fn book(self: &Arc<Self>, scope: Scope, ttl: Option<Duration>, capacity: Capacity) -> Book {
+        let usage = self.usage.lock().entry(scope.clone()).or_default().clone();
+        Book {
+            ledger: self.clone(),
+            scope,
+            ttl,
+            capacity,
+            usage,
+        }
+    }
+
+    /// The store's time, as near as this replica can tell.
+    pub fn now(&self) -> Millis {
+        self.clock.now()
+    }
+
+    pub async fn health(&self) -> Result<Health, StoreError> {
+        self.measured(Operation::Health, self.store.health()).await
+    }
+
+    async fn measured<T>(&self, operation: Operation, call: Call<'_, T>) -> Result<T, StoreError> {
+        let started = Instant::now();
+        let result = call.await;
+        self.metrics
+            .record(operation, started.elapsed(), result.is_ok());
+        result
+    }
+}

@@ -1,0 +1,74 @@
+//! What is known of one event. These types are the stored format: add variants at the end, and
+//! change fields only under a new format number in `ledger::encoding`.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::history::{Entry, History};
+use crate::model::Millis;
+
+pub type Labels = Vec<(String, String)>;
+
+/// Names one attempt. Random.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Owner(pub [u8; 8]);
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    /// As good as never seen. It stands in for a deletion, which a late write could undo.
+    #[default]
+    Forgotten,
+    /// The lease runs from `Event::written`.
+    InProgress {
+        lease: Duration,
+    },
+    Done,
+    Failed,
+    Queued {
+        due: Millis,
+    },
+    NeedsReview,
+    Skipped,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    pub state: State,
+    /// The sender may have had a 200, so the event is ours to deliver. Nothing clears this.
+    pub acknowledged: bool,
+    /// The size of the stored request, if there is one.
+    pub request: Option<u32>,
+    /// The attempt that may still settle.
+    pub owner: Option<Owner>,
+    /// Of the body, to notice two different events under one key.
+    pub fingerprint: u32,
+    pub first_seen: Millis,
+    pub attempts: u32,
+    /// Attempts used up since the sender or an operator last offered the event.
+    pub failures: u32,
+    pub labels: Labels,
+    pub history: History,
+    /// When the store took this version, on its own clock.
+    #[serde(skip)]
+    pub written: Millis,
+}
+
+impl Event {
+    /// Whether a sender may be told 200 although the app has not accepted the event.
+    pub fn is_in_custody(&self) -> bool {
+        self.acknowledged && self.request.is_some()
+    }
+
+    pub fn is_settled(&self) -> bool {
+        matches!(self.state, State::Done | State::Skipped)
+    }
+
+    pub fn lease_has_expired(&self, now: Millis) -> bool {
+        matches!(self.state, State::InProgress { lease } if now >= self.written + lease)
+    }
+
+    pub fn last_entry(&self) -> Option<&Entry> {
+        self.history.entries().last()
+    }
+}

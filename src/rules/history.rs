@@ -1,0 +1,136 @@
+//! Why an event is as it is. Part of the stored format, like `event`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Millis;
+
+const MOST_ENTRIES: usize = 64;
+
+/// How an attempt ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Accepted,
+    Refused {
+        status: u16,
+    },
+    /// Provably, no byte left.
+    NotSent(Obstacle),
+    /// The app may or may not have acted.
+    Unknown(Doubt),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Obstacle {
+    Unreachable(String),
+    /// So much of the lease had gone that sending was no longer safe.
+    OutOfTime,
+    StoreFailed,
+    RequestUnreadable,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Doubt {
+    TimedOut,
+    ConnectionBroke,
+    GatewayGaveUp { status: u16 },
+    LeaseExpired,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Note {
+    Attempt(Ending),
+    AttemptsUsedUp,
+    /// The app accepted a copy that was forwarded without a claim.
+    Witnessed,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry {
+    /// The latest of `times` occasions in a row.
+    pub at: Millis,
+    pub times: u32,
+    pub note: Note,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct History(Vec<Entry>);
+
+impl History {
+    pub fn entries(&self) -> &[Entry] {
+        &self.0
+    }
+
+    pub fn add(&mut self, at: Millis, note: Note) {
+        let repeats_freely = matches!(&note, Note::Attempt(ending) if ending.is_free());
+        match self.0.last_mut() {
+            Some(last) if repeats_freely && last.note == note => {
+                (last.at, last.times) = (at, last.times.saturating_add(1));
+            }
+            _ => self.0.push(Entry { at, times: 1, note }),
+        }
+        if self.0.len() > MOST_ENTRIES {
+            let oldest_attempt = self
+                .0
+                .iter()
+                .position(|e| matches!(e.note, Note::Attempt(_)));
+            self.0
+                .remove(oldest_attempt.filter(|&i| i < MOST_ENTRIES).unwrap_or(0));
+        }
+    }
+}
+
+impl Ending {
+    /// It says nothing against the event, and so uses up none of its attempts.
+    pub fn is_free(&self) -> bool {
+        matches!(self, Self::NotSent(_) | Self::Refused { status: 503 })
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Attempt(ending) => ending.fmt(f),
+            Self::AttemptsUsedUp => f.write_str("every delivery attempt is used up"),
+            Self::Witnessed => f.write_str("the app accepted a copy forwarded without a claim"),
+        }
+    }
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Accepted => f.write_str("the app accepted it"),
+            Self::Refused { status } => write!(f, "the app answered {status}"),
+            Self::NotSent(obstacle) => write!(f, "not sent: {obstacle}"),
+            Self::Unknown(doubt) => write!(f, "the app may or may not have acted: {doubt}"),
+        }
+    }
+}
+
+impl fmt::Display for Obstacle {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Unreachable(cause) => write!(f, "the app was unreachable ({cause})"),
+            Self::OutOfTime => f.write_str("too little of the lease was left"),
+            Self::RequestUnreadable => f.write_str("its stored request is gone or unreadable"),
+            Self::StoreFailed => f.write_str("the store failed first"),
+        }
+    }
+}
+
+impl fmt::Display for Doubt {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::TimedOut => f.write_str("it did not answer within upstream.timeout"),
+            Self::ConnectionBroke => f.write_str("the connection broke before it answered"),
+            Self::GatewayGaveUp { status } => {
+                write!(f, "it answered {status}, one of unknown_statuses")
+            }
+            Self::LeaseExpired => f.write_str(
+                "the replica that was sending it never reported back, and its lease expired",
+            ),
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! One event's life.
+
+use std::time::Duration;
+
+use super::Safeguard::*;
+use super::{
+    Doubt, Ending, Event, Labels, Note, Obstacle, OnAppError, OnUnknown, Owner, Policy, State, Step,
+};
+use crate::model::Millis;
+
+/// An event keeps its place at the head of the queue for this many 503s in a row. After that
+/// the trouble may be its own, and the others get their turn.
+pub const PATIENCE: u32 = 5;
+
+/// One copy of an event, as its sender delivered it.
+#[derive(Clone, Debug)]
+pub struct Copy {
+    pub owner: Owner,
+    pub fingerprint: u32,
+    pub labels: Labels,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Intent {
+    Forward,
+    Enqueue,
+}
+
+/// The size of the request on offer; `None` when there is none, or no room for it.
+pub type Offered = Option<u32>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arrival {
+    /// This copy's owner may send it.
+    Claimed,
+    /// Another copy is on its way to the app.
+    Wait,
+    /// The sender may be told 200, on the strength of what was stored before.
+    Acknowledge,
+    /// The sender may be told 200, now that this copy is stored.
+    Stored,
+    /// It would have to be stored, and cannot be.
+    NoRoom,
+}
+
+/// A sender delivers a copy.
+pub fn arrive(
+    stored: Option<&Event>,
+    copy: &Copy,
+    intent: Intent,
+    offered: Offered,
+    policy: &Policy,
+    now: Millis,
+) -> Step<Event, Arrival> {
+    let Some(stored) = stored else {
+        return admit(Event::default(), copy, intent, offered, policy, now);
+    };
+    match stored.state {
+        State::Done | State::Skipped | State::Queued { .. } => Step::stay(Arrival::Acknowledge),
+        State::Forgotten | State::Failed => {
+            admit(stored.clone(), copy, intent, offered, policy, now)
+        }
+        State::InProgress { .. } if stored.is_in_custody() => Step::stay(Arrival::Acknowledge),
+        State::InProgress { .. } if stored.lease_has_expired(now) => {
+            let swept = expire_lease(stored, policy, now);
+            let step = arrive(Some(&swept), copy, intent, offered, policy, now);
+            Step {
+                write: step.write.or(Some(swept)),
+                ..step
+            }
+        }
+        State::InProgress { .. } if RepeatsWaitForTheOutcome.holds() => Step::stay(Arrival::Wait),
+        State::InProgress { .. } => Step::stay(Arrival::Acknowledge),
+        State::NeedsReview
+            if stored.is_in_custody() || !NoAcknowledgementWithoutTheRequest.holds() =>
+        {
+            Step::stay(Arrival::Acknowledge)
+        }
+        State::NeedsReview if offered.is_none() => Step::stay(Arrival::NoRoom),
+        State::NeedsReview => {
+            let held = Event {
+                acknowledged: true,
+                request: offered,
+                ..stored.clone()
+            };
+            Step::write(held, Arrival::Stored).storing_request(true)
+        }
+    }
+}
+
+fn admit(
+    mut event: Event,
+    copy: &Copy,
+    intent: Intent,
+    offered: Offered,
+    policy: &Policy,
+    now: Millis,
+) -> Step<Event, Arrival> {
+    describe(&mut event, copy, now);
+    event.failures = 0;
+    match intent {
+        Intent::Forward => Step::write(claimed(event, copy.owner, policy), Arrival::Claimed),
+        Intent::Enqueue if offered.is_none() => Step::stay(Arrival::NoRoom),
+        Intent::Enqueue => {
+            let state = State::Queued { due: now };
+            let queued = Event {
+                state,
+                acknowledged: true,
+                request: offered,
+                owner: None,
+                ..event
+            };
+            Step::write(queued, Arrival::Stored).storing_request(true)
+        }
+    }
+}
+
+fn describe(event: &mut Event, copy: &Copy, now: Millis) {
+    if event.state == State::Forgotten {
+        event.first_seen = now;
+    }
+    event.fingerprint = copy.fingerprint;
+    event.labels.clone_from(&copy.labels);
+}
+
+fn claimed(event: Event, owner: Owner, policy: &Policy) -> Event {
+    Event {
+        state: State::InProgress {
+            lease: policy.lease,
+        },
+        owner: Some(owner),
+        attempts: event.attempts.saturating_add(1),
+        ..event
+    }
+}
+
+/// The courier comes for a queued event. True if it is now the owner.
+pub fn collect(
+    stored: Option<&Event>,
+    owner: Owner,
+    policy: &Policy,
+    now: Millis,
+) -> Step<Event, bool> {
+    match stored {
+        Some(
+            event @ Event {
+                state: State::Queued { due },
+                ..
+            },
+        ) if *due <= now => Step::write(claimed(event.clone(), owner, policy), true),
+        _ => Step::stay(false),
+    }
+}
+
+/// What an owner has to say when its attempt is over.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub owner: Owner,
+    pub ending: Ending,
+}
+
+/// An owner reports, perhaps after its lease expired. False if a newer attempt or an operator
+/// came first, or if it has reported already.
+pub fn settle(
+    stored: Option<&Event>,
+    report: &Report,
+    offered: Offered,
+    policy: &Policy,
+    now: Millis,
+) -> Step<Event, bool> {
+    let is_owner =
+        |event: &&Event| event.owner == Some(report.owner) || !OnlyTheOwnerSettles.holds();
+    let Some(stored) = stored.filter(is_owner) else {
+        return Step::stay(false);
+    };
+    let mut event = Event {
+        request: offered.or(stored.request),
+        ..stored.clone()
+    };
+    conclude(&mut event, &report.ending, policy, now);
+    event.owner = None;
+    let stores_request = offered.is_some() && event.request.is_some();
+    Step::write(event, true).storing_request(stores_request)
+}
+
+/// Any replica looks at an event whose lease may have run out. True if it had.
+pub fn sweep(stored: Option<&Event>, policy: &Policy, now: Millis) -> Step<Event, bool> {
+    match stored.filter(|event| event.lease_has_expired(now)) {
+        Some(event) => Step::write(expire_lease(event, policy, now), true),
+        None => Step::stay(false),
+    }
+}
+
+/// The app accepted a copy that held no claim. True if that is news.
+pub fn witness(
+    stored: Option<&Event>,
+    copy: &Copy,
+    offered: Offered,
+    policy: &Policy,
+    now: Millis,
+) -> Step<Event, bool> {
+    let mut event = stored.cloned().unwrap_or_default();
+    match event.state {
+        State::Done | State::Skipped => return Step::stay(false),
+        State::InProgress { .. } if event.owner != Some(copy.owner) => return Step::stay(false),
+        State::InProgress { .. } => {}
+        State::Forgotten => event.attempts = event.attempts.saturating_add(1),
+        State::Failed | State::Queued { .. } | State::NeedsReview => {
+            event.attempts = event.attempts.saturating_add(1);
+            event.history.add(now, Note::Witnessed);
+        }
+    }
+    describe(&mut event, copy, now);
+    let request = offered.or(event.request).filter(|_| policy.keep_requests);
+    let done = Event {
+        state: State::Done,
+        owner: None,
+        request,
+        ..event
+    };
+    Step::write(done, true).storing_request(offered.and(request).is_some())
+}
+
+/// Leaves the owner in place, since it may be alive and know better.
+fn expire_lease(stored: &Event, policy: &Policy, now: Millis) -> Event {
+    let mut event = stored.clone();
+    conclude(
+        &mut event,
+        &Ending::Unknown(Doubt::LeaseExpired),
+        policy,
+        now,
+    );
+    event
+}
+
+fn conclude(event: &mut Event, ending: &Ending, policy: &Policy, now: Millis) {
+    // A first attempt that succeeds leaves no history, which keeps the usual event small.
+    if *ending != Ending::Accepted || event.last_entry().is_some() {
+        event.history.add(now, Note::Attempt(ending.clone()));
+    }
+    match ending {
+        Ending::Accepted => {
+            event.state = State::Done;
+            event.request = event.request.filter(|_| policy.keep_requests);
+        }
+        Ending::Unknown(_)
+            if policy.on_unknown == OnUnknown::Hold && UnknownOutcomesAreHeld.holds() =>
+        {
+            event.state = State::NeedsReview;
+            event.acknowledged |= event.request.is_some();
+        }
+        Ending::Unknown(_) | Ending::Refused { .. } | Ending::NotSent(_) => {
+            fail(event, ending, policy, now)
+        }
+    }
+}
+
+fn fail(event: &mut Event, ending: &Ending, policy: &Policy, now: Millis) {
+    let was_late = event.acknowledged;
+    event.acknowledged |= policy.on_app_error == OnAppError::Queue && event.request.is_some();
+    if !AcknowledgedEventsAreNeverDropped.holds() {
+        event.acknowledged = false;
+    }
+    let [jitter, ..] = event.owner.map(|owner| owner.0).unwrap_or_default();
+    event.state =
+        if !event.is_in_custody() || *ending == Ending::NotSent(Obstacle::RequestUnreadable) {
+            State::Failed
+        } else if ending.is_free() {
+            event.attempts = event.attempts.saturating_sub(was_late.into());
+            State::Queued {
+                due: due_after_free(event, ending, policy, jitter, now),
+            }
+        } else {
+            event.failures = event.failures.saturating_add(1);
+            if event.failures < policy.retries.attempts {
+                State::Queued {
+                    due: now + policy.retries.delay(event.failures, jitter),
+                }
+            } else {
+                event.history.add(now, Note::AttemptsUsedUp);
+                State::Failed
+            }
+        };
+}
+
+fn due_after_free(
+    event: &Event,
+    ending: &Ending,
+    policy: &Policy,
+    jitter: u8,
+    now: Millis,
+) -> Millis {
+    const LONGEST: Duration = Duration::from_secs(60);
+    let times = event.last_entry().map_or(1, |entry| entry.times);
+    match ending {
+        Ending::Refused { .. } if times > PATIENCE => {
+            now + policy.retries.delay(times - PATIENCE, jitter).min(LONGEST)
+        }
+        _ => event.first_seen.min(now),
+    }
+}

@@ -1,0 +1,47 @@
+//! The state machines, from (what is stored, what happened) to (what to store, what to do).
+//! Pure: no I/O and no clock.
+
+mod event;
+mod history;
+pub mod life;
+mod policy;
+mod safeguard;
+
+pub use event::{Event, Labels, Owner, State};
+pub use history::{Doubt, Ending, Entry, Note, Obstacle};
+pub use policy::{OnAppError, OnUnknown, Policy, Retries};
+pub use safeguard::Safeguard;
+
+/// A machine's decision. `then` holds only once the store has confirmed `write`.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Step<S, T> {
+    pub write: Option<S>,
+    /// The request on offer goes into the store along with `write`.
+    pub stores_request: bool,
+    pub then: T,
+}
+
+impl<S, T> Step<S, T> {
+    pub fn stay(then: T) -> Self {
+        Self {
+            write: None,
+            stores_request: false,
+            then,
+        }
+    }
+
+    pub fn write(state: S, then: T) -> Self {
+        Self {
+            write: Some(state),
+            stores_request: false,
+            then,
+        }
+    }
+
+    fn storing_request(self, stores_request: bool) -> Self {
+        Self {
+            stores_request,
+            ..self
+        }
+    }
+}

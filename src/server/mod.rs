@@ -1,0 +1,8 @@
+//! Listeners and their limits.
+
+mod linger;
+mod listener;
+mod status;
+
+pub use listener::{Limits, Listener};
+pub use status::{Readiness, status};

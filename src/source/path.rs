@@ -1,0 +1,299 @@
+//! Loose path matching. Frameworks accept many spellings of one path, and each of them has to
+//! lead to verification rather than round it.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::str::FromStr;
+
+use percent_encoding::percent_decode;
+
+use crate::model::Captures;
+
+type Segments<'a> = Vec<Cow<'a, [u8]>>;
+
+/// The ways in which an app might read one raw path, the most usual first.
+pub struct Spellings<'a>(Vec<Segments<'a>>);
+
+impl<'a> Spellings<'a> {
+    pub fn of(path: &'a str) -> Self {
+        let split = || path.as_bytes().split(|&byte| byte == b'/');
+        let decoded = |segment| Cow::from(percent_decode(without_params(segment)));
+        let mut readings = vec![resolve(split().map(decoded))];
+        if path.contains(['%', '\\', ';', '.']) {
+            // Some servers decode first, so that %2F separates, and some decode twice.
+            let once: Vec<u8> = percent_decode(path.as_bytes()).collect();
+            let twice: Vec<u8> = percent_decode(&once).collect();
+            for bytes in [once, twice] {
+                let segments = bytes.split(|byte| b"/\\".contains(byte));
+                readings.push(resolve(
+                    segments.map(|segment| without_params(segment).to_vec().into()),
+                ));
+            }
+            // Others leave dots and parameters alone, so that a capture can hold them.
+            let segments = split().filter(|segment| !segment.is_empty());
+            readings.push(
+                segments
+                    .map(|segment| percent_decode(segment).into())
+                    .collect(),
+            );
+        }
+        Self(readings)
+    }
+}
+
+fn without_params(segment: &[u8]) -> &[u8] {
+    segment
+        .split(|byte| b";\0".contains(byte))
+        .next()
+        .unwrap_or_default()
+}
+
+fn resolve<'a>(segments: impl Iterator<Item = Cow<'a, [u8]>>) -> Segments<'a> {
+    let mut resolved = Segments::new();
+    for segment in segments {
+        match segment.trim_ascii() {
+            b"" | b"." => {}
+            b".." => drop(resolved.pop()),
+            _ => resolved.push(segment),
+        }
+    }
+    // PHP frameworks serve /index.php/a as /a, and / as /index.php.
+    resolved.retain(|segment| !segment.eq_ignore_ascii_case(b"index.php"));
+    resolved
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Part {
+    Literal(Vec<u8>),
+    Capture(String),
+    Rest(String),
+}
+
+/// A path such as `/hooks/{shop}` or `/hooks/{*rest}`. `{*}` takes the rest without capturing it.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    text: String,
+    parts: Vec<Part>,
+}
+
+impl Pattern {
+    pub fn matches(&self, path: &Spellings) -> Option<Captures> {
+        path.0
+            .iter()
+            .find_map(|segments| self.matches_segments(segments))
+    }
+
+    fn matches_segments(&self, segments: &Segments) -> Option<Captures> {
+        let mut captures = Captures::new();
+        let mut segments = segments.iter();
+        let mut parts = self.parts.iter().peekable();
+        while let Some(part) = parts.next() {
+            match part {
+                Part::Literal(literal) => {
+                    let is_last = parts.peek().is_none();
+                    is_spelling_of(literal, segments.next()?, is_last).then_some(())?;
+                    // A script takes whatever follows its name.
+                    if is_last && literal.ends_with(b".php") {
+                        return Some(captures);
+                    }
+                }
+                Part::Capture(name) => captures.push((name.clone(), segments.next()?.to_vec())),
+                Part::Rest(name) => {
+                    let rest: Vec<&[u8]> = segments.by_ref().map(|segment| &**segment).collect();
+                    captures.extend((!name.is_empty()).then(|| (name.clone(), rest.join(&b'/'))));
+                }
+            }
+        }
+        segments.next().is_none().then_some(captures)
+    }
+
+    /// Greater is more specific: from the left, a literal beats a capture and that beats a rest.
+    /// Length decides between `/a.json` and `/a`, which also takes an added extension.
+    pub fn specificity(&self) -> Vec<usize> {
+        let rank = |part: &Part| match part {
+            Part::Rest(_) => 0,
+            Part::Capture(_) => 2,
+            Part::Literal(literal) => 3 + literal.len(),
+        };
+        self.parts.iter().map(rank).chain([1]).collect()
+    }
+
+    /// Whether both match the same paths.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let same = |pair: (&Part, &Part)| match pair {
+            (Part::Literal(a), Part::Literal(b)) => a == b,
+            (a, b) => std::mem::discriminant(a) == std::mem::discriminant(b),
+        };
+        self.parts.len() == other.parts.len() && self.parts.iter().zip(&other.parts).all(same)
+    }
+
+    pub fn captures(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().filter_map(|part| match part {
+            Part::Literal(_) => None,
+            Part::Capture(name) | Part::Rest(name) => Some(name.as_str()),
+        })
+    }
+
+    /// A path that matches, for a test event.
+    pub fn example(&self) -> String {
+        let fill = |segment| {
+            if str::starts_with(segment, '{') {
+                "test"
+            } else {
+                segment
+            }
+        };
+        self.text.split('/').map(fill).collect::<Vec<_>>().join("/")
+    }
+}
+
+fn fold_case(bytes: &[u8]) -> Vec<u8> {
+    String::from_utf8_lossy(bytes)
+        .to_uppercase()
+        .to_lowercase()
+        .into_bytes()
+}
+
+fn is_spelling_of(literal: &[u8], segment: &[u8], is_last: bool) -> bool {
+    let segment = match segment.trim_ascii() {
+        ascii if ascii.is_ascii() => Cow::from(ascii),
+        other => fold_case(other).into(),
+    };
+    segment
+        .split_at_checked(literal.len())
+        .is_some_and(|(start, added)| {
+            start.eq_ignore_ascii_case(literal)
+                && (added.is_empty() || is_last && added.starts_with(b"."))
+        })
+}
+
+impl FromStr for Pattern {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        if !text.starts_with('/') {
+            return Err("expected a path that starts with /, such as /webhooks/stripe");
+        }
+        if text.contains(['?', '#']) {
+            return Err(r#"a path has no query; write match: { "query:name": [value] }"#);
+        }
+        let segments = Spellings::of(text).0.into_iter().next().unwrap_or_default();
+        let parts = segments
+            .iter()
+            .map(|segment| parse_part(segment))
+            .collect::<Result<Vec<_>, _>>()?;
+        if parts
+            .iter()
+            .rev()
+            .skip(1)
+            .any(|part| matches!(part, Part::Rest(_)))
+        {
+            return Err("{*rest} must come last");
+        }
+        Ok(Self {
+            text: text.into(),
+            parts,
+        })
+    }
+}
+
+fn parse_part(segment: &[u8]) -> Result<Part, &'static str> {
+    let text = String::from_utf8_lossy(segment);
+    let is_name = |name: &str| {
+        !name.is_empty()
+            && name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-".contains(c))
+    };
+    match text
+        .strip_prefix('{')
+        .and_then(|inner| inner.strip_suffix('}'))
+    {
+        Some("*") => Ok(Part::Rest(String::new())),
+        Some(name) if is_name(name) => Ok(Part::Capture(name.into())),
+        Some(inner)
+            if let Some(name) = inner.strip_prefix('*')
+                && is_name(name) =>
+        {
+            Ok(Part::Rest(name.into()))
+        }
+        _ if text.contains(['{', '}', '*']) || text.starts_with(':') => {
+            Err("write a whole segment as {name}, or the rest of the path as {*name}")
+        }
+        _ => Ok(Part::Literal(fold_case(segment.trim_ascii()))),
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn captured(pattern: &str, path: &str) -> Option<Vec<String>> {
+        let captures = pattern
+            .parse::<Pattern>()
+            .unwrap()
+            .matches(&Spellings::of(path))?;
+        Some(
+            captures
+                .into_iter()
+                .map(|(_, value)| String::from_utf8(value).unwrap())
+                .collect(),
+        )
+    }
+
+    #[test]
+    fn every_spelling_matches() {
+        let spellings = "/hooks/stripe /HOOKS/Stripe //hooks//stripe/ /hooks/%73tripe /hooks%2Fstripe \
+            /hooks%252Fstripe /a/../hooks/./stripe /a/%2e%2e/hooks/stripe /hooks;a=b/stripe;c \
+            /a/..;/hooks/stripe /hooks/stripe.json /hooks/stripe. /hooks/stripe%20 /hooks\\stripe \
+            /hooks/stripe%00x /index.php/hooks/stripe /hook%C5%BF/stripe /../hooks/stripe";
+        for path in spellings.split_whitespace() {
+            assert_eq!(captured("/hooks/stripe", path), Some(vec![]), "{path}");
+        }
+        assert!(captured("/hook.php", "/hook.php/more").is_some());
+        assert!(captured("/index.php", "/").is_some());
+    }
+
+    #[test]
+    fn other_paths_do_not() {
+        for path in [
+            "/",
+            "/hooks",
+            "/hooks/stripes",
+            "/hooks/stripe/a",
+            "/hooks.a/stripe",
+            "*",
+        ] {
+            assert_eq!(captured("/hooks/stripe", path), None, "{path}");
+        }
+    }
+
+    #[test]
+    fn captures_are_decoded_and_keep_their_case() {
+        assert_eq!(captured("/h/{shop}", "/H/A%2Fb.com/").unwrap(), ["A/b.com"]);
+        assert_eq!(captured("/h/{shop}", "/h/..").unwrap(), [".."]);
+        assert_eq!(captured("/h/{*rest}", "/h/a//%62").unwrap(), ["a/b"]);
+        assert_eq!(captured("/h/{*rest}", "/h").unwrap(), [""]);
+    }
+
+    #[test]
+    fn the_more_specific_pattern_ranks_higher() {
+        let ranks = [
+            "/{*r}",
+            "/{a}",
+            "/h/{*r}",
+            "/h",
+            "/h/{a}",
+            "/h/x",
+            "/h/x.json",
+        ]
+        .map(|text| text.parse::<Pattern>().unwrap().specificity());
+        assert!(ranks.is_sorted_by(|a, b| a < b), "{ranks:?}");
+    }
+}

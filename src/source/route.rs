@@ -1,0 +1,100 @@
+use std::fmt;
+
+use http::{HeaderMap, Method};
+
+use super::Pattern;
+use crate::provider::{Selector, View};
+
+/// Which requests are a source's.
+pub struct Route {
+    pub patterns: Vec<Pattern>,
+    pub conditions: Vec<Condition>,
+}
+
+pub enum Condition {
+    Method(Vec<Method>),
+    Value(Selector, Vec<String>),
+}
+
+impl Route {
+    /// Whether some request would fit both routes equally well.
+    pub fn ties_with(&self, other: &Self) -> bool {
+        let shares_a_path = |a: &Pattern| other.patterns.iter().any(|b| a.is_same_as(b));
+        let is_excluded = |a: &Condition| other.conditions.iter().any(|b| a.excludes(b));
+        self.patterns.iter().any(shares_a_path)
+            && self.conditions.len() == other.conditions.len()
+            && !self.conditions.iter().any(is_excluded)
+    }
+
+    /// A path and query that match, for a test event.
+    pub fn example(&self) -> String {
+        let path = self
+            .patterns
+            .first()
+            .map(Pattern::example)
+            .unwrap_or_default();
+        match form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(self.wanted("query:"))
+            .finish()
+        {
+            query if query.is_empty() => path,
+            query => format!("{path}?{query}"),
+        }
+    }
+
+    pub fn example_headers(&self) -> HeaderMap {
+        let header =
+            |(name, value): (String, &str)| Some((name.parse().ok()?, value.parse().ok()?));
+        self.wanted("header:").filter_map(header).collect()
+    }
+
+    fn wanted(&self, kind: &str) -> impl Iterator<Item = (String, &str)> {
+        self.conditions
+            .iter()
+            .filter_map(move |condition| match condition {
+                Condition::Method(_) => None,
+                Condition::Value(selector, values) => Some((
+                    selector.to_string().strip_prefix(kind)?.to_owned(),
+                    values.first()?.as_str(),
+                )),
+            })
+    }
+}
+
+impl Condition {
+    pub fn reads_body(&self) -> bool {
+        matches!(self, Self::Value(selector, _) if selector.reads_body())
+    }
+
+    pub fn holds(&self, method: &Method, view: &View) -> bool {
+        match self {
+            Self::Method(methods) => methods
+                .iter()
+                .any(|m| m.as_str().eq_ignore_ascii_case(method.as_str())),
+            Self::Value(selector, values) => view.get(selector).is_some_and(|found| {
+                values
+                    .iter()
+                    .any(|value| value.as_bytes().eq_ignore_ascii_case(&found))
+            }),
+        }
+    }
+
+    fn excludes(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Method(a), Self::Method(b)) => !a.iter().any(|method| b.contains(method)),
+            (Self::Value(selector, a), Self::Value(same, b)) if selector == same => !a
+                .iter()
+                .any(|a| b.iter().any(|b| a.eq_ignore_ascii_case(b))),
+            _ => false,
+        }
+    }
+}
+
+impl fmt::Display for Condition {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Method(methods) => write!(f, "method: {methods:?}"),
+            Self::Value(selector, values) => write!(f, "\"{selector}\": {values:?}"),
+        }
+    }
+}

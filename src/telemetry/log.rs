@@ -1,0 +1,146 @@
+//! Logs go to standard error: readable on a terminal, JSON elsewhere.
+
+use std::io::{self, IsTerminal};
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use serde::{Serialize, Serializer};
+use tracing::Level;
+
+pub use super::sink::flush;
+use super::sink::{self, Sink};
+use crate::model::{Key, Millis, Outcome};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Text,
+    Json,
+}
+
+static FORMAT: OnceLock<Format> = OnceLock::new();
+
+pub fn start(level: Level) -> io::Result<()> {
+    sink::start()?;
+    let format = if io::stderr().is_terminal() {
+        Format::Text
+    } else {
+        Format::Json
+    };
+    let logs = tracing_subscriber::fmt()
+        .with_max_level(level)
+        .with_target(false)
+        .with_writer(|| Sink);
+    let started = match format {
+        Format::Text => logs.try_init(),
+        Format::Json => logs.json().flatten_event(true).try_init(),
+    };
+    FORMAT.get_or_init(|| format);
+    started.map_err(io::Error::other)
+}
+
+/// The one line that each webhook, and each late delivery, leaves. Never a body or a secret.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    pub message: &'static str,
+    pub source: &'a str,
+    pub outcome: Outcome,
+    pub key: Option<&'a Key>,
+    pub status: Option<u16>,
+    pub took: Duration,
+    pub reason: Option<&'a str>,
+    pub labels: &'a [(String, String)],
+}
+
+/// Written without `tracing`, whose JSON would cost a third as much as the whole request.
+#[derive(Serialize)]
+struct Json<'a> {
+    #[serde(serialize_with = "as_text")]
+    timestamp: Millis,
+    level: &'static str,
+    message: &'static str,
+    source: &'a str,
+    outcome: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    key: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<u16>,
+    ms: f64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty", serialize_with = "as_map")]
+    labels: &'a [(String, String)],
+}
+
+impl Line<'_> {
+    pub fn write(self) {
+        let Self {
+            message,
+            source,
+            status,
+            reason,
+            labels,
+            ..
+        } = self;
+        let (outcome, key) = (self.outcome.as_str(), self.key.map(Key::as_str));
+        let ms = self.took.as_micros() as f64 / 1000.0;
+        let level = if self.needs_attention() {
+            Level::WARN
+        } else {
+            Level::INFO
+        };
+        if level > tracing::level_filters::LevelFilter::current() {
+            return;
+        }
+        if FORMAT.get() == Some(&Format::Json) {
+            let (timestamp, level) = (Millis::now(), level.as_str());
+            let json = Json {
+                timestamp,
+                level,
+                message,
+                source,
+                outcome,
+                key,
+                status,
+                ms,
+                reason,
+                labels,
+            };
+            return sink::append(|pending| {
+                let _ = serde_json::to_writer(&mut *pending, &json);
+                pending.push(b'\n');
+            });
+        }
+        // Text fields are quoted and escaped, so a sender cannot write to the terminal.
+        let labels = (!labels.is_empty()).then(|| tracing::field::debug(labels));
+        if level == Level::WARN {
+            tracing::warn!(%source, %outcome, key, status, ms, reason, labels, "{message}");
+        } else {
+            tracing::info!(%source, %outcome, key, status, ms, reason, labels, "{message}");
+        }
+    }
+
+    fn needs_attention(&self) -> bool {
+        use Outcome::*;
+        !matches!(
+            self.outcome,
+            Forwarded
+                | Duplicate
+                | InFlight
+                | Queued
+                | Unkeyed
+                | Handshake
+                | Echo
+                | Stale
+                | Passed
+                | NotFound
+        )
+    }
+}
+
+fn as_text<S: Serializer>(time: &Millis, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(time)
+}
+
+fn as_map<S: Serializer>(labels: &&[(String, String)], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(labels.iter().map(|(name, value)| (name, value)))
+}

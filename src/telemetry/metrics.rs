@@ -1,0 +1,330 @@
+//! Every series exists from start-up, and no label comes from a request.
+
+use std::time::Duration;
+
+use prometheus::core::Collector;
+use prometheus::{
+    Gauge, GaugeVec, Histogram, HistogramOpts, HistogramVec, IntCounter, IntCounterVec, IntGauge,
+    IntGaugeVec, Opts, Registry, Result, TextEncoder,
+};
+use strum::{IntoStaticStr, VariantArray};
+
+use super::sink;
+use crate::model::Outcome;
+
+const SECONDS: &[f64] = &[
+    0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1., 2.5, 5., 10., 30., 60.,
+];
+const HOUR: f64 = 3600.;
+const DAY: f64 = 24. * HOUR;
+const AGES: &[f64] = &[
+    1.,
+    10.,
+    60.,
+    600.,
+    HOUR,
+    4. * HOUR,
+    12. * HOUR,
+    DAY,
+    3. * DAY,
+    7. * DAY,
+    15. * DAY,
+    30. * DAY,
+];
+
+/// What the store was asked for.
+#[derive(Clone, Copy, Debug, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Operation {
+    Claim,
+    Settle,
+    Read,
+    List,
+    Sweep,
+    Health,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum OpenState {
+    InProgress,
+    Queued,
+    NeedsReview,
+    Failed,
+}
+
+pub struct Metrics {
+    registry: Registry,
+    requests: IntCounterVec,
+    request_duration: HistogramVec,
+    deliveries: IntCounterVec,
+    app_duration: HistogramVec,
+    key_conflicts: IntCounterVec,
+    duplicate_age: HistogramVec,
+    expired_leases: IntCounterVec,
+    expired_dead_letters: IntCounterVec,
+    open_events: IntGaugeVec,
+    oldest_open: GaugeVec,
+    dropped_log_lines: IntCounter,
+    pub store: StoreMetrics,
+    pub store_up: IntGauge,
+    pub store_evicting: IntGauge,
+    pub connections: IntGauge,
+    pub buffered_bytes: IntGauge,
+}
+
+impl Metrics {
+    pub fn new() -> Result<Self> {
+        let add = Registrar(Registry::new_custom(Some("oncegate".into()), None)?);
+        let version = Opts::new("build_info", "The running version.")
+            .const_label("version", env!("CARGO_PKG_VERSION"));
+        add.register(IntGauge::with_opts(version))?.set(1);
+        Ok(Self {
+            requests: add.counters(
+                "requests_total",
+                "Requests, by what became of them.",
+                &["source", "outcome"],
+            )?,
+            request_duration: add.histograms(
+                "request_duration_seconds",
+                "Time to answer a webhook.",
+                "source",
+                SECONDS,
+            )?,
+            deliveries: add.counters(
+                "late_deliveries_total",
+                "Attempts at queued and replayed events.",
+                &["source", "outcome"],
+            )?,
+            app_duration: add.histograms(
+                "app_duration_seconds",
+                "Time that the app took.",
+                "source",
+                SECONDS,
+            )?,
+            key_conflicts: add.counters(
+                "key_conflicts_total",
+                "Duplicates whose body differed from the first copy's.",
+                &["source"],
+            )?,
+            duplicate_age: add.histograms(
+                "duplicate_age_seconds",
+                "Time from an event's first copy to a duplicate.",
+                "source",
+                AGES,
+            )?,
+            expired_leases: add.counters(
+                "expired_leases_total",
+                "Attempts whose owner never reported back.",
+                &["source"],
+            )?,
+            expired_dead_letters: add.counters(
+                "expired_dead_letters_total",
+                "Failed events that reached their ttl undelivered.",
+                &["source"],
+            )?,
+            open_events: add.register(IntGaugeVec::new(
+                Opts::new("open_events", "Unfinished events in the store."),
+                &["source", "state"],
+            ))?,
+            oldest_open: add.register(GaugeVec::new(
+                Opts::new("oldest_open_seconds", "Age of the oldest unfinished event."),
+                &["source", "state"],
+            ))?,
+            dropped_log_lines: add.register(IntCounter::new(
+                "dropped_log_lines_total",
+                "Lines lost because the log was not being read.",
+            ))?,
+            store: StoreMetrics::register(&add)?,
+            store_up: add.gauge("store_up", "1 while the store answers.")?,
+            store_evicting: add.gauge(
+                "store_evicting",
+                "1 if Redis may evict keys, which loses events.",
+            )?,
+            connections: add.gauge("connections", "Open connections from senders and visitors.")?,
+            buffered_bytes: add.gauge("buffered_bytes", "Bytes of webhook bodies in memory.")?,
+            registry: add.0,
+        })
+    }
+
+    pub fn source(&self, name: &str) -> Result<SourceMetrics> {
+        let open = |state: &OpenState| {
+            let labels = [name, state.into()];
+            Ok((
+                self.open_events.get_metric_with_label_values(&labels)?,
+                self.oldest_open.get_metric_with_label_values(&labels)?,
+            ))
+        };
+        use Outcome::*;
+        let of_webhooks: Vec<_> = (Outcome::VARIANTS.iter().copied())
+            .filter(|o| ![Passed, NotFound].contains(o))
+            .collect();
+        let of_deliveries = [
+            Forwarded,
+            Duplicate,
+            InFlight,
+            AppError,
+            AppUnreachable,
+            Unknown,
+            Held,
+            StoreUnavailable,
+            Echo,
+            Stale,
+        ];
+        Ok(SourceMetrics {
+            requests: OutcomeMetrics::new(&self.requests, name, &of_webhooks)?,
+            deliveries: OutcomeMetrics::new(&self.deliveries, name, &of_deliveries)?,
+            request_duration: self
+                .request_duration
+                .get_metric_with_label_values(&[name])?,
+            app_duration: self.app_duration.get_metric_with_label_values(&[name])?,
+            key_conflicts: self.key_conflicts.get_metric_with_label_values(&[name])?,
+            duplicate_age: self.duplicate_age.get_metric_with_label_values(&[name])?,
+            expired_leases: self.expired_leases.get_metric_with_label_values(&[name])?,
+            expired_dead_letters: self
+                .expired_dead_letters
+                .get_metric_with_label_values(&[name])?,
+            open: OpenState::VARIANTS
+                .iter()
+                .map(open)
+                .collect::<Result<_>>()?,
+        })
+    }
+
+    /// Requests that belong to no source have an empty `source` label.
+    pub fn sourceless(&self) -> Result<OutcomeMetrics> {
+        use Outcome::*;
+        OutcomeMetrics::new(
+            &self.requests,
+            "",
+            &[Passed, NotFound, Overloaded, BadRequest, AppUnreachable],
+        )
+    }
+
+    pub fn render(&self) -> Result<String> {
+        self.dropped_log_lines.inc_by(sink::take_dropped());
+        TextEncoder::new().encode_to_string(&self.registry.gather())
+    }
+}
+
+struct Registrar(Registry);
+
+impl Registrar {
+    fn register<C: Collector + Clone + 'static>(&self, collector: Result<C>) -> Result<C> {
+        let collector = collector?;
+        self.0.register(Box::new(collector.clone()))?;
+        Ok(collector)
+    }
+
+    fn gauge(&self, name: &str, help: &str) -> Result<IntGauge> {
+        self.register(IntGauge::new(name, help))
+    }
+
+    fn counters(&self, name: &str, help: &str, labels: &[&str]) -> Result<IntCounterVec> {
+        self.register(IntCounterVec::new(Opts::new(name, help), labels))
+    }
+
+    fn histograms(
+        &self,
+        name: &str,
+        help: &str,
+        label: &str,
+        buckets: &[f64],
+    ) -> Result<HistogramVec> {
+        self.register(HistogramVec::new(
+            HistogramOpts::new(name, help).buckets(buckets.into()),
+            &[label],
+        ))
+    }
+}
+
+/// Counters indexed by outcome, so that a request looks nothing up.
+#[derive(Clone)]
+pub struct OutcomeMetrics(Vec<Option<IntCounter>>);
+
+impl OutcomeMetrics {
+    fn new(family: &IntCounterVec, source: &str, possible: &[Outcome]) -> Result<Self> {
+        let counter = |outcome: &Outcome| {
+            let series = || family.get_metric_with_label_values(&[source, outcome.as_str()]);
+            possible.contains(outcome).then(series).transpose()
+        };
+        Outcome::VARIANTS
+            .iter()
+            .map(counter)
+            .collect::<Result<_>>()
+            .map(Self)
+    }
+
+    pub fn count(&self, outcome: Outcome) {
+        if let Some(Some(counter)) = self.0.get(outcome as usize) {
+            counter.inc();
+        }
+    }
+}
+
+pub struct SourceMetrics {
+    pub requests: OutcomeMetrics,
+    pub deliveries: OutcomeMetrics,
+    pub request_duration: Histogram,
+    pub app_duration: Histogram,
+    pub key_conflicts: IntCounter,
+    pub duplicate_age: Histogram,
+    pub expired_leases: IntCounter,
+    pub expired_dead_letters: IntCounter,
+    open: Vec<(IntGauge, Gauge)>,
+}
+
+impl SourceMetrics {
+    pub fn set_open(&self, state: OpenState, count: u64, oldest: Duration) {
+        if let Some((events, age)) = self.open.get(state as usize) {
+            events.set(count.try_into().unwrap_or(i64::MAX));
+            age.set(oldest.as_secs_f64());
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct StoreMetrics(Vec<(Histogram, IntCounter)>);
+
+impl StoreMetrics {
+    fn register(add: &Registrar) -> Result<Self> {
+        let durations = add.histograms(
+            "store_duration_seconds",
+            "Time that the store took.",
+            "operation",
+            SECONDS,
+        )?;
+        let errors = add.counters(
+            "store_errors_total",
+            "Store calls that failed.",
+            &["operation"],
+        )?;
+        let series = |operation: &Operation| {
+            let labels: [&str; 1] = [operation.into()];
+            Ok((
+                durations.get_metric_with_label_values(&labels)?,
+                errors.get_metric_with_label_values(&labels)?,
+            ))
+        };
+        Operation::VARIANTS
+            .iter()
+            .map(series)
+            .collect::<Result<_>>()
+            .map(Self)
+    }
+
+    pub fn record(&self, operation: Operation, took: Duration, succeeded: bool) {
+        if let Some((duration, _)) = self.0.get(operation as usize) {
+            duration.observe(took.as_secs_f64());
+        }
+        if !succeeded {
+            self.count_error(operation);
+        }
+    }
+
+    pub fn count_error(&self, operation: Operation) {
+        if let Some((_, errors)) = self.0.get(operation as usize) {
+            errors.inc();
+        }
+    }
+}

@@ -1,0 +1,119 @@
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::BoxFuture;
+use http::header::{CONTENT_LENGTH, HOST};
+use hyper::body::Incoming;
+use hyper::client::conn::http1::{Builder, SendRequest};
+use hyper_util::rt::TokioIo;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::pool::Pool;
+use super::{
+    Address, App, Body, Deadline, Request, Response, Sent, Settings, Silence, strip_hop_by_hop,
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// This much of a response is read at once, whether or not the sender is still listening. The
+/// rest is streamed.
+const EAGER_BYTES: usize = 64 * 1024;
+const EAGER_TIME: Duration = Duration::from_secs(1);
+/// Connections that may prove to be closed before the request counts as not sent.
+const MOST_CONNECTIONS_TRIED: usize = 8;
+
+pub struct Client {
+    address: Address,
+    pool: Arc<Pool>,
+}
+
+impl Client {
+    pub fn new(settings: &Settings) -> Self {
+        Self {
+            address: settings.address.clone(),
+            pool: Pool::new(settings.idle_timeout),
+        }
+    }
+
+    async fn exchange(&self, mut request: Request, deadline: Deadline) -> Sent {
+        if !request.headers().contains_key(HOST) {
+            request.headers_mut().insert(HOST, self.address.host());
+        }
+        for _ in 0..MOST_CONNECTIONS_TRIED {
+            let mut connection = match timeout_at(deadline.start_by, self.connection()).await {
+                Ok(Ok(connection)) if Instant::now() < deadline.start_by => connection,
+                Ok(Err(cause)) => return Sent::NotSent(cause),
+                Ok(Ok(_)) | Err(_) => return Sent::NotSent("no connection in time".into()),
+            };
+            match timeout_at(deadline.finish_by, connection.try_send_request(request)).await {
+                Ok(Ok(response)) => {
+                    return Sent::Answered(self.receive(response, connection).await);
+                }
+                // hyper hands the request back only if it wrote none of it.
+                Ok(Err(mut error)) => match error.take_message() {
+                    Some(unsent) => request = unsent,
+                    None => return Sent::Unknown(Silence::ConnectionBroke),
+                },
+                Err(_) => return Sent::Unknown(Silence::TimedOut),
+            }
+        }
+        Sent::NotSent("it closes every connection at once".into())
+    }
+
+    async fn connection(&self) -> Result<SendRequest<Body>, String> {
+        while let Some(mut idle) = self.pool.take() {
+            // One that is still writing a body, which the app answered unread, may never be ready.
+            if idle.is_ready() || matches!(timeout(Duration::ZERO, idle.ready()).await, Ok(Ok(())))
+            {
+                return Ok(idle);
+            }
+        }
+        Box::pin(self.connect()).await
+    }
+
+    async fn connect(&self) -> Result<SendRequest<Body>, String> {
+        let stream = (timeout(CONNECT_TIMEOUT, self.address.connect()).await)
+            .map_err(|_| "connecting timed out")?
+            .map_err(|error| error.to_string())?;
+        let (sender, connection) = Builder::new()
+            .preserve_header_case(true)
+            .title_case_headers(true)
+            .handshake(TokioIo::new(stream))
+            .await
+            .map_err(|error| error.to_string())?;
+        tokio::spawn(connection);
+        Ok(sender)
+    }
+
+    /// The status is the app's answer, whatever then happens to the body.
+    async fn receive(
+        &self,
+        response: http::Response<Incoming>,
+        connection: SendRequest<Body>,
+    ) -> Response {
+        let mut response = response.map(Body::from);
+        strip_hop_by_hop(response.headers_mut());
+        match timeout(EAGER_TIME, response.body_mut().fill(EAGER_BYTES)).await {
+            Ok(Ok(())) if response.body().whole().is_some() => self.pool.put(connection),
+            Ok(Err(_)) => {
+                response.body_mut().cut_short();
+                response.headers_mut().remove(CONTENT_LENGTH);
+            }
+            Ok(Ok(())) | Err(_) => {}
+        }
+        response
+    }
+}
+
+impl App for Client {
+    fn send(&self, request: Request, deadline: Deadline) -> BoxFuture<'_, Sent> {
+        Box::pin(self.exchange(request, deadline))
+    }
+
+    fn probe(&self) -> BoxFuture<'_, Result<(), String>> {
+        Box::pin(async {
+            self.connection()
+                .await
+                .map(|connection| self.pool.put(connection))
+        })
+    }
+}

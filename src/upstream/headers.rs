@@ -1,0 +1,26 @@
+use http::HeaderMap;
+use http::header::{CONNECTION, EXPECT, HeaderName, TE, TRAILER, TRANSFER_ENCODING, UPGRADE};
+
+fn is_hop_by_hop(name: &HeaderName) -> bool {
+    matches!(
+        *name,
+        CONNECTION | EXPECT | TE | TRAILER | TRANSFER_ENCODING | UPGRADE
+    ) || matches!(name.as_str(), "keep-alive" | "proxy-connection")
+}
+
+/// Removes the headers that describe one connection, and keeps the others in their order.
+pub fn strip_hop_by_hop(headers: &mut HeaderMap) {
+    if !headers.keys().any(is_hop_by_hop) {
+        return;
+    }
+    let named_by_connection = |name: &HeaderName| {
+        (headers.get_all(CONNECTION).iter())
+            .flat_map(|value| value.as_bytes().split(|&byte| byte == b','))
+            .any(|option| option.trim_ascii().eq_ignore_ascii_case(name.as_ref()))
+    };
+    // `remove` would move the last header into each gap.
+    *headers = (headers.iter())
+        .filter(|(name, _)| !is_hop_by_hop(name) && !named_by_connection(name))
+        .map(|(name, value)| (name.clone(), value.clone()))
+        .collect();
+}

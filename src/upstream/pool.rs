@@ -1,0 +1,64 @@
+//! Idle connections. They are closed before the app would close them: a request that crosses
+//! the app's close on the wire looks just like a crash in the middle of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use hyper::client::conn::http1::SendRequest;
+use parking_lot::Mutex;
+use tokio::time::{Instant, sleep_until};
+
+use super::Body;
+
+const MOST_IDLE: usize = 256;
+
+pub struct Pool {
+    idle_timeout: Duration,
+    idle: Mutex<Idle>,
+}
+
+#[derive(Default)]
+struct Idle {
+    /// With when each expires, soonest first.
+    connections: Vec<(SendRequest<Body>, Instant)>,
+    is_watched: bool,
+}
+
+impl Pool {
+    pub fn new(idle_timeout: Duration) -> Arc<Self> {
+        Arc::new(Self {
+            idle_timeout,
+            idle: Mutex::default(),
+        })
+    }
+
+    pub fn take(&self) -> Option<SendRequest<Body>> {
+        let (connection, expiry) = self.idle.lock().connections.pop()?;
+        (Instant::now() < expiry).then_some(connection)
+    }
+
+    pub fn put(self: &Arc<Self>, connection: SendRequest<Body>) {
+        let mut idle = self.idle.lock();
+        if idle.connections.len() < MOST_IDLE && !self.idle_timeout.is_zero() {
+            idle.connections
+                .push((connection, Instant::now() + self.idle_timeout));
+            if !std::mem::replace(&mut idle.is_watched, true) {
+                tokio::spawn(self.clone().close_as_they_expire());
+            }
+        }
+    }
+
+    /// An idle connection can tie up one of the app's few workers.
+    async fn close_as_they_expire(self: Arc<Self>) {
+        while let Some(next) = self.close_expired() {
+            sleep_until(next).await;
+        }
+    }
+
+    fn close_expired(&self) -> Option<Instant> {
+        let (mut idle, now) = (self.idle.lock(), Instant::now());
+        idle.connections.retain(|(_, expiry)| now < *expiry);
+        idle.is_watched = !idle.connections.is_empty();
+        idle.connections.first().map(|(_, expiry)| *expiry)
+    }
+}
