@@ -81,7 +81,7 @@ fn check_connect_tries_the_store_and_the_app() {
     let connect = || run(&mut rig.command(&["check", "--connect"]));
     connect().exits(0);
     rig.app.stop();
-    connect().exits(2).complains("upstream");
+    connect().exits(2).complains(&rig.app.url());
     rig.app.restart();
     rig.redis().kill();
     connect().exits(2).complains("store");
@@ -103,7 +103,7 @@ fn providers_lists_presets_and_prints_one_that_works_inline() {
     }
     run(&mut oncegate(&["providers", "strpie"]))
         .fails()
-        .complains("stripe");
+        .complains("oncegate providers");
 
     let preset = run(&mut oncegate(&["providers", "stripe"]));
     let rig = Rig::embedded().source("copy", &preset.exits(0).stdout);

@@ -114,7 +114,8 @@ fn a_full_source_acknowledges_nothing_more(store: Store) {
     let refused = eventually_some("the limit shows", || {
         number += 1;
         let hook = Hook::stripe(&format!("evt_{number}"));
-        (gate.send(&hook).status() == 503 && number > 2).then_some(hook)
+        let answer = gate.send(&hook);
+        (answer.status() == 503 && answer.outcome() == "unknown" && number > 2).then_some(hook)
     });
     gate.wait_for_metric("oncegate_open_events", 2);
     assert_eq!(gate.send(&refused).status(), 503);
