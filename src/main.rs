@@ -13,6 +13,8 @@ mod model;
 mod provider;
 mod rules;
 mod server;
+#[cfg(test)]
+mod simulation;
 mod source;
 mod store;
 mod telemetry;

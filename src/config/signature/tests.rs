@@ -8,7 +8,8 @@ use super::*;
 use crate::config::node::Findings;
 use crate::config::{identity, preset};
 use crate::model::{Millis, Request};
-use crate::provider::{Identity, Reason, View, presets};
+use crate::provider::signature::Reason;
+use crate::provider::{Identity, View, presets};
 
 const NOW: Millis = Millis(1_700_000_000_000);
 const LATER: Millis = Millis(NOW.0 + 301_000);

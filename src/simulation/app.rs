@@ -1,0 +1,71 @@
+//! An app that fails in every way, and keeps an honest log of what it did.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use futures_util::future::BoxFuture;
+use http::StatusCode;
+use tokio::time::{Instant, sleep_until};
+
+use super::checks;
+use super::faults::{Life, up_to};
+use super::world::World;
+use crate::upstream::{App, Deadline, Request, Response, Sent, Silence};
+
+/// One request that reached the app.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Send {
+    pub body: Bytes,
+    pub has_acted: bool,
+    /// It said that it did not act.
+    pub was_refused: bool,
+}
+
+pub struct Unreliable {
+    pub world: Arc<World>,
+    pub life: Arc<Life>,
+}
+
+impl Unreliable {
+    async fn handle(&self, request: Request, deadline: Deadline) -> Sent {
+        self.life.goes_on().await;
+        let faults = &self.world.faults;
+        if Instant::now() >= deadline.start_by || faults.strike(10) {
+            return Sent::NotSent("connection refused".into());
+        }
+        let body = request.body().whole().unwrap().clone();
+        let refusal = [500, 503].into_iter().find(|_| faults.strike(15));
+        let is_silent = faults.strike(15);
+        let send = Send {
+            body,
+            has_acted: refusal.is_none(),
+            was_refused: refusal.is_some() && !is_silent,
+        };
+        checks::may_be_sent(&self.world, &send).await;
+        self.world.findings.lock().sends.push(send);
+
+        up_to(400).await;
+        let sent = if !is_silent {
+            let mut response = Response::default();
+            *response.status_mut() = StatusCode::from_u16(refusal.unwrap_or(200)).unwrap();
+            Sent::Answered(response)
+        } else if fastrand::bool() {
+            Sent::Unknown(Silence::ConnectionBroke)
+        } else {
+            sleep_until(deadline.finish_by).await;
+            Sent::Unknown(Silence::TimedOut)
+        };
+        self.life.goes_on().await;
+        sent
+    }
+}
+
+impl App for Unreliable {
+    fn send(&self, request: Request, deadline: Deadline) -> BoxFuture<'_, Sent> {
+        Box::pin(self.handle(request, deadline))
+    }
+
+    fn probe(&self) -> BoxFuture<'_, Result<(), String>> {
+        Box::pin(async { Ok(()) })
+    }
+}

@@ -1,0 +1,119 @@
+//! A replica's unreliable way to a store.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::faults::{Faults, Life, up_to};
+use crate::rules::Safeguard;
+use crate::store::memory::Memory;
+use crate::store::*;
+
+/// Longer than a lease.
+const LONG_PAUSE: u64 = 15_000;
+
+pub struct Link {
+    pub store: Arc<Memory>,
+    pub faults: Arc<Faults>,
+    pub life: Arc<Life>,
+}
+
+impl Link {
+    fn carry<'a, T: Send + 'a>(&'a self, call: Call<'a, T>) -> Call<'a, T> {
+        Box::pin(async move {
+            self.travel().await;
+            if self.faults.strike(3) {
+                return Err(StoreError::Unavailable("down".into()));
+            }
+            let reply = call.await;
+            self.travel().await;
+            if self.faults.strike(3) {
+                return Err(StoreError::Unconfirmed("the reply was lost".into()));
+            }
+            reply
+        })
+    }
+
+    /// A long pause stands for a process that was frozen.
+    async fn travel(&self) {
+        up_to(if self.faults.strike(2) {
+            LONG_PAUSE
+        } else {
+            10
+        })
+        .await;
+        self.life.goes_on().await;
+    }
+}
+
+impl Store for Link {
+    fn swap<'a>(&'a self, slot: &'a Slot, mut write: Write) -> Call<'a, Swap> {
+        Box::pin(async move {
+            self.life.goes_on().await;
+            if self.faults.strike(4) {
+                let (store, slot) = (self.store.clone(), slot.clone());
+                tokio::spawn(async move {
+                    up_to(LONG_PAUSE).await;
+                    store.swap(&slot, write).await
+                });
+                return Err(StoreError::Unconfirmed("the write is late".into()));
+            }
+            let is_resent = self.faults.strike(3);
+            let swap = async move {
+                if !Safeguard::WritesAreConditional.holds() && write.expect.is_some() {
+                    write.expect = self.store.read(slot).await?.cell.map(|cell| cell.revision);
+                }
+                if is_resent {
+                    self.store.swap(slot, write.clone()).await?;
+                }
+                self.store.swap(slot, write).await
+            };
+            self.carry(Box::pin(swap)).await
+        })
+    }
+
+    fn read<'a>(&'a self, slot: &'a Slot) -> Call<'a, Snapshot> {
+        self.carry(self.store.read(slot))
+    }
+
+    fn blob<'a>(&'a self, slot: &'a Slot) -> Call<'a, Option<Bytes>> {
+        self.carry(self.store.blob(slot))
+    }
+
+    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, ()> {
+        self.carry(self.store.confirm(slot))
+    }
+
+    fn unlist<'a>(
+        &'a self,
+        slot: &'a Slot,
+        expect: Option<Revision>,
+        listing: Listing,
+    ) -> Call<'a, bool> {
+        self.carry(self.store.unlist(slot, expect, listing))
+    }
+
+    fn range<'a>(&'a self, range: Range<'a>) -> Call<'a, Vec<Listed>> {
+        self.carry(self.store.range(range))
+    }
+
+    fn census<'a>(&'a self, scope: &'a Scope, lists: &'a [List]) -> Call<'a, Census> {
+        // Sets the replica's clock, so it is never late: real stores bound every reply.
+        Box::pin(async move {
+            self.life.goes_on().await;
+            self.store.census(scope, lists).await
+        })
+    }
+
+    fn scan<'a>(&'a self, scope: &'a Scope, kind: Kind, cursor: Option<&'a str>) -> Call<'a, Scan> {
+        self.carry(self.store.scan(scope, kind, cursor))
+    }
+
+    fn scopes<'a>(&'a self, in_use: &'a [Scope]) -> Call<'a, Vec<Scope>> {
+        self.carry(self.store.scopes(in_use))
+    }
+
+    fn health(&self) -> Call<'_, Health> {
+        self.carry(self.store.health())
+    }
+}

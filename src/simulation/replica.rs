@@ -1,0 +1,51 @@
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+
+use super::app::Unreliable;
+use super::faults::Life;
+use super::link::Link;
+use super::world::World;
+use crate::app::Services;
+use crate::attempt::Lane;
+use crate::config::Config;
+use crate::courier;
+
+#[derive(Clone)]
+pub struct Replica {
+    pub lane: Arc<Lane>,
+    life: Arc<Life>,
+    stop: CancellationToken,
+}
+
+impl Replica {
+    pub async fn start(world: &Arc<World>) -> Self {
+        let life = Arc::new(Life::default());
+        let link = Link {
+            store: world.store.clone(),
+            faults: world.faults.clone(),
+            life: life.clone(),
+        };
+        let app = Unreliable {
+            world: world.clone(),
+            life: life.clone(),
+        };
+        let source = Config::from_tree(&world.settings)
+            .unwrap()
+            .sources
+            .remove(0);
+        let lane = Services::new(Arc::new(link))
+            .unwrap()
+            .lane(source, Arc::new(app))
+            .unwrap();
+        lane.book.take_stock().await.unwrap();
+        let stop = CancellationToken::new();
+        courier::start(&lane, &stop);
+        Self { lane, life, stop }
+    }
+
+    pub fn crash(&self) {
+        self.life.crash();
+        self.stop.cancel();
+    }
+}

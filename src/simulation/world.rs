@@ -1,0 +1,161 @@
+//! One run: senders that retry, three replicas that crash, one store and one app.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::join_all;
+use parking_lot::Mutex;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, timeout};
+
+use super::app::Send;
+use super::checks;
+use super::faults::{Faults, up_to};
+use super::replica::Replica;
+use crate::gate::{self, Delivery};
+use crate::ledger::{Book, Capacity, Ledger};
+use crate::model::{Key, Request};
+use crate::store::memory::Memory;
+use crate::telemetry::Metrics;
+
+pub const EVENTS: usize = 24;
+const TTL: Duration = Duration::from_secs(3600);
+const TIME_OF_FAULTS: Duration = Duration::from_secs(40);
+const TIME_TO_RECOVER: Duration = Duration::from_secs(40);
+
+pub struct World {
+    pub settings: Value,
+    pub store: Arc<Memory>,
+    /// The ledger as it really is, with no faults in the way.
+    pub truth: Book,
+    pub faults: Arc<Faults>,
+    pub findings: Mutex<Findings>,
+    replicas: Mutex<Vec<Replica>>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub violations: Vec<String>,
+    pub sends: Vec<Send>,
+    pub acknowledged: BTreeSet<usize>,
+    pub reached: BTreeSet<String>,
+}
+
+pub fn body(event: usize) -> Bytes {
+    format!(r#"{{"id":{event}}}"#).into()
+}
+
+pub fn event_of(body: &[u8]) -> usize {
+    serde_json::from_slice::<Value>(body).unwrap()["id"]
+        .as_u64()
+        .unwrap() as usize
+}
+
+pub fn key(event: usize) -> Key {
+    Key::join([event.to_string()])
+}
+
+fn one_of(choices: &[&'static str]) -> &'static str {
+    choices[fastrand::usize(..choices.len())]
+}
+
+impl World {
+    fn new() -> Arc<Self> {
+        let source = json!({
+            "path": "/", "signature": "none", "key": ["json:/id"], "ttl": "1h", "wait": "2s",
+            "on_unknown": one_of(&["hold", "hold", "retry"]),
+            "on_app_error": one_of(&["relay", "queue"]),
+            "limits": { "open_events": one_of(&["3", "1000", "1000"]) },
+        });
+        let store = Arc::new(Memory::default());
+        let ledger = Ledger::new(store.clone(), Metrics::new().unwrap().store);
+        Arc::new(Self {
+            settings: json!({ "upstream": { "url": "http://app", "timeout": "2s" }, "sources": { "s": source } }),
+            truth: ledger.book(
+                "s".into(),
+                Some(TTL),
+                Capacity {
+                    open_events: 0,
+                    stored_bytes: 0,
+                },
+            ),
+            store,
+            faults: Arc::default(),
+            findings: Mutex::default(),
+            replicas: Mutex::default(),
+        })
+    }
+
+    pub async fn run() -> Findings {
+        let world = Self::new();
+        for _ in 0..3 {
+            let replica = Replica::start(&world).await;
+            world.replicas.lock().push(replica);
+        }
+        // Two senders for each event, as when a retry overtakes the first copy.
+        let senders = (0..EVENTS * 2).map(|n| tokio::spawn(world.clone().keep_sending(n / 2)));
+        let senders: Vec<_> = senders.collect();
+        world.crash_now_and_then().await;
+        world.faults.end();
+        join_all(senders).await.into_iter().for_each(Result::unwrap);
+        sleep(TIME_TO_RECOVER).await;
+        checks::everything_has_settled(&world).await;
+
+        world
+            .replicas
+            .lock()
+            .drain(..)
+            .for_each(|replica| replica.crash());
+        sleep(TTL * 2).await;
+        checks::nothing_acknowledged_is_lost(&world).await;
+        std::mem::take(&mut world.findings.lock())
+    }
+
+    pub fn is_set(&self, name: &str, value: &str) -> bool {
+        self.settings["sources"]["s"][name] == value
+    }
+
+    pub fn any_replica(&self) -> Replica {
+        let replicas = self.replicas.lock();
+        replicas[fastrand::usize(..replicas.len())].clone()
+    }
+
+    async fn crash_now_and_then(self: &Arc<Self>) {
+        let end = Instant::now() + TIME_OF_FAULTS;
+        while Instant::now() < end {
+            up_to(6000).await;
+            let successor = Replica::start(self).await;
+            std::mem::replace(&mut self.replicas.lock()[fastrand::usize(..3)], successor).crash();
+        }
+    }
+
+    /// Like a real sender, it stops at the first 2xx, and some give up sooner.
+    async fn keep_sending(self: Arc<Self>, event: usize) {
+        sleep(Duration::from_secs(event as u64)).await;
+        for _ in 0..fastrand::usize(1..12) {
+            up_to(3000).await;
+            let lane = self.any_replica().lane;
+            let request = Request {
+                body: body(event),
+                ..Request::default()
+            };
+            let delivery = Delivery {
+                request,
+                spelling: Default::default(),
+                body_limit: 1 << 20,
+            };
+            let answer = tokio::spawn(async move { gate::receive(&lane, delivery).await });
+            let Ok(answer) = timeout(Duration::from_secs(5), answer).await else {
+                continue;
+            };
+            let (answer, mut findings) = (answer.unwrap(), self.findings.lock());
+            findings.reached.insert(answer.outcome.to_string());
+            if answer.into_response(None).status().is_success() {
+                findings.acknowledged.insert(event);
+                return;
+            }
+        }
+    }
+}
