@@ -3,6 +3,7 @@ use std::path::{Path, PathBuf};
 use figment::Figment;
 use figment::providers::{Env, Serialized};
 use serde_json::{Map, Value};
+use serde_saphyr::Error;
 
 /// Two underscores, because Kubernetes injects `ONCEGATE_PORT` and its kin.
 const PREFIX: &str = "ONCEGATE__";
@@ -27,8 +28,9 @@ impl Layers {
         let variables = Env::prefixed(PREFIX).split("__");
         let variables = variables
             .iter()
-            .map(|(key, text)| (key.to_string(), from_variable(text)));
-        let merged = (variables.chain(self.flags.iter().cloned())).fold(
+            .map(|(key, text)| Ok((key.to_string(), from_variable(key.as_str(), text)?)))
+            .collect::<Result<Vec<_>, String>>()?;
+        let merged = (variables.into_iter().chain(self.flags.iter().cloned())).fold(
             Figment::from(Serialized::defaults(file)),
             |merged, (key, value)| merged.merge(Serialized::default(&key, value)),
         );
@@ -38,9 +40,18 @@ impl Layers {
     }
 }
 
-fn from_variable(text: String) -> Value {
-    let structured = text.starts_with(['[', '{']).then(|| parse_yaml(&text).ok());
-    structured.flatten().unwrap_or(Value::String(text))
+/// A broken list must not pass as text: `[{ env: NAME }` would become a secret anyone can guess.
+fn from_variable(key: &str, text: String) -> Result<Value, String> {
+    if !text.starts_with(['[', '{']) {
+        return Ok(Value::String(text));
+    }
+    parse_yaml(&text).map_err(|error| {
+        let name = key.replace('.', "__").to_uppercase();
+        format!(
+            "{PREFIX}{name} starts like a list or map but is not valid YAML: {error}; \
+             give a secret that starts with [ or {{ as {{ env: NAME }}"
+        )
+    })
 }
 
 fn read_file(path: &Path) -> Result<Map<String, Value>, String> {
@@ -56,8 +67,70 @@ fn read_file(path: &Path) -> Result<Map<String, Value>, String> {
     }
 }
 
-/// Errors give the line and column but do not quote the line, which may hold a secret.
-fn parse_yaml(text: &str) -> Result<Value, serde_saphyr::Error> {
+fn parse_yaml(text: &str) -> Result<Value, String> {
     let options = serde_saphyr::options! { with_snippet: false, strict_booleans: true };
-    serde_saphyr::from_str_with_options(text, options)
+    serde_saphyr::from_str_with_options(text, options).map_err(|error| {
+        match text.lines().position(|line| line.contains('\u{a0}')) {
+            Some(index) => format!(
+                "{}; line {} has a non-breaking space, which YAML does not take for a space",
+                describe(&error),
+                index + 1
+            ),
+            None => describe(&error),
+        }
+    })
+}
+
+/// Gives the line and column but none of the text, which may be a secret. The scanner's messages
+/// are safe to pass on; many of the others quote a value, key or tag.
+fn describe(error: &Error) -> String {
+    let cause = match error.original_error() {
+        scanned @ Error::ExternalMessage { .. } => return scanned.to_string(),
+        Error::DuplicateMappingKey { .. } => "a key is given twice; remove the one",
+        Error::MultipleDocuments { .. } => "only one document is read; remove the second",
+        Error::UnknownAnchor { .. } => "* starts an alias of no known anchor; quote the value",
+        Error::Budget { .. } => "the text is too large or too deeply nested",
+        _ => "a value cannot be read; try putting it in quotes",
+    };
+    match error.location() {
+        Some(at) => format!("{cause} at line {}, column {}", at.line(), at.column()),
+        None => cause.into(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_syntax_error_gives_the_line_and_not_the_secret() {
+        for value in [
+            "*7e777",
+            "@7e777",
+            "7e777",
+            "-7e777",
+            "\"7e777",
+            "\"\\q7e777\"",
+            "!!int 7e777",
+            "!!binary 7e777",
+            "x: 7e777",
+            "{ x7e777, x7e777 }",
+            "[7e777",
+        ] {
+            let error = parse_yaml(&format!("a: 1\nsecret: {value}")).unwrap_err();
+            assert!(error.contains("line ") && !error.contains("777"), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_non_breaking_space_is_named() {
+        let error = parse_yaml("a: 1\nb:\u{a0}2\nc: 3\n").unwrap_err();
+        assert!(error.contains("line 2 has a non-breaking space"), "{error}");
+    }
+
+    #[test]
+    fn a_broken_list_in_a_variable_is_not_taken_as_text() {
+        let error = from_variable("store.password", "[hunter2".into()).unwrap_err();
+        assert!(error.starts_with("ONCEGATE__STORE__PASSWORD ") && !error.contains("hunter2"));
+    }
 }

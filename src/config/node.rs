@@ -278,16 +278,27 @@ impl<'a> Section<'a> {
         let mut known = self.known.take();
         known.sort_unstable();
         known.dedup();
-        for name in self
-            .map
-            .keys()
-            .filter(|name| !known.contains(&name.as_str()))
-        {
-            self.at(name)
-                .problem(match nearest(name, known.iter().copied()) {
-                    Some(meant) => format!("unknown key; did you mean `{meant}`?"),
-                    None => format!("unknown key; the keys here are: {}", known.join(", ")),
-                });
+        let keys = known.join(", ");
+        for (name, value) in self.map {
+            if known.contains(&name.as_str()) {
+                continue;
+            }
+            // In braces, `password:abc` and the tail of `password: a,bc` are keys with no value.
+            let is_word = name
+                .chars()
+                .all(|c| c.is_alphanumeric() || "_-.".contains(c));
+            match nearest(name, known.iter().copied()).filter(|_| is_word) {
+                Some(meant) => {
+                    (self.at(name)).problem(format!("unknown key; did you mean `{meant}`?"))
+                }
+                None if is_word && !value.is_null() => {
+                    (self.at(name)).problem(format!("unknown key; the keys here are: {keys}"))
+                }
+                None => self.node.problem(format!(
+                    "unknown key, not shown in case it is a secret; put a space after each colon \
+                     and quotes around a value with commas. The keys here are: {keys}"
+                )),
+            }
         }
     }
 }

@@ -5,7 +5,9 @@ use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
 
-use super::node::Node;
+use super::node::{Node, nearest};
+
+const QUOTE_IT: &str = "put the secret in quotes, or write { env: NAME } or { file: PATH }";
 
 /// Reads the files and variables that settings name.
 #[derive(Debug, Default)]
@@ -41,10 +43,17 @@ impl Outside {
         if !node.value.is_object() {
             return match node.value.as_str() {
                 Some("") => node.refuse("the secret is empty"),
+                Some(text) if text.starts_with("${") && text.ends_with('}') => {
+                    node.refuse("${NAME} is not expanded; write { env: NAME }")
+                }
                 Some(text) => Some(text.into()),
-                None => node
-                    .refuse("put the secret in quotes, or write { env: NAME } or { file: PATH }"),
+                None => node.refuse(QUOTE_IT),
             };
+        }
+        // Unquoted, a secret with braces or a colon is a map whose keys must not be reported.
+        let mut keys = node.value.as_object()?.keys();
+        if keys.any(|key| nearest(key, ["env", "file"].into_iter()).is_none()) {
+            return node.refuse(QUOTE_IT);
         }
         node.section(|secret| match (secret.get("env"), secret.get("file")) {
             (Some(name), None) => from_variable(&name),
@@ -65,21 +74,65 @@ impl Outside {
 
 fn from_variable(node: &Node) -> Option<SecretString> {
     let name = node.text()?;
-    // Someone who pastes the secret where its variable's name belongs must not see it logged.
-    let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    let mixed = name.contains(char::is_lowercase) && name.contains(char::is_numeric);
-    let shown = if name.chars().all(is_name) && !mixed {
-        &name
-    } else {
-        "named here"
-    };
     match std::env::var(&name) {
         Ok(value) if value.trim().is_empty() => node.refuse(format!(
-            "the variable {shown} is empty; set it to the secret"
+            "the variable {name} is empty; set it to the secret"
         )),
         Ok(value) => Some(value.into()),
-        Err(_) => node.refuse(format!(
-            "the variable {shown} is not set; set it to the secret"
+        Err(_) if looks_like_a_name(&name) => node.refuse(format!(
+            "the variable {name} is not set; set it to the secret"
         )),
+        Err(_) => node.refuse(
+            "the variable named here is not set; give the name of a variable that holds the secret",
+        ),
+    }
+}
+
+/// Someone who pastes the secret where its variable's name belongs must not see it logged.
+fn looks_like_a_name(text: &str) -> bool {
+    const LONGEST_WORD: usize = 15;
+    let is_word = |word: &str| {
+        word.len() <= LONGEST_WORD && word.chars().all(|c| matches!(c, 'A'..='Z' | '0'..='9'))
+    };
+    !text.starts_with(char::is_numeric) && text.split('_').all(is_word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::node::Findings;
+    use super::*;
+
+    fn problems(yaml: &str) -> String {
+        let (value, findings) = (serde_saphyr::from_str(yaml).unwrap(), Findings::default());
+        Node::root(&value, &findings)
+            .section(|store| store.read("password", |node| Outside::default().secret(node)));
+        format!("{:?}", findings.problems.take())
+    }
+
+    #[test]
+    fn a_misplaced_secret_is_refused_and_not_shown() {
+        for yaml in [
+            "{ password:hunter }",
+            "{ password: a,hunter }",
+            "password=hunter: 1",
+            "password: { hunter }",
+            "password: { hunter: 2 }",
+            "password: [hunter]",
+            "password: ${hunter}",
+            "password: { env: hunter }",
+            "password: { env: HUNTER0123456789ABCDEF }",
+        ] {
+            let shown = problems(yaml).to_lowercase();
+            assert!(
+                shown != "[]" && !shown.contains("hunter"),
+                "{yaml}: {shown}"
+            );
+        }
+    }
+
+    #[test]
+    fn an_unset_variable_and_a_slip_are_named() {
+        assert!(problems("password: { env: NEVER_SET_2 }").contains("NEVER_SET_2 is not set"));
+        assert!(problems("password: { evn: A }").contains("did you mean `env`"));
     }
 }
