@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use arc_swap::ArcSwap;
 use redis::{Cmd, ConnectionInfo, FromRedisValue};
 use tokio::sync::watch;
 
@@ -86,11 +87,11 @@ impl Link {
     }
 
     /// Dials, and dials again whenever the session ends. Logs once for each change of state.
-    pub async fn maintain(self, server: ConnectionInfo) {
-        let address = server.addr().to_string();
+    pub async fn maintain(self, server: Arc<ArcSwap<ConnectionInfo>>) {
+        let address = server.load().addr().to_string();
         let mut pause = Duration::ZERO;
         loop {
-            let error = match dial(&server).await {
+            let error = match dial(&server.load_full()).await {
                 Ok(session) => {
                     tracing::info!(address, "connected to Redis");
                     self.0.send_replace(State::Up(Arc::new(session)));

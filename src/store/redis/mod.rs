@@ -11,6 +11,9 @@ mod settings;
 mod tests;
 mod wire;
 
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
 use bytes::Bytes;
 use redis::{InfoDict, cmd};
 use tokio::task::JoinSet;
@@ -34,6 +37,7 @@ const SCAN_STEP: usize = 1000;
 
 pub struct Redis {
     namespace: Namespace,
+    server: Arc<ArcSwap<redis::ConnectionInfo>>,
     link: Link,
     batcher: Batcher,
     /// Ended on drop.
@@ -46,14 +50,21 @@ impl Redis {
         let link = Link::default();
         let (batcher, serve) = Batcher::new(link.clone(), settings.namespace.clone());
         let mut tasks = JoinSet::new();
-        tasks.spawn(link.clone().maintain(settings.server()));
+        let server = Arc::new(ArcSwap::from_pointee(settings.server()));
+        tasks.spawn(link.clone().maintain(server.clone()));
         tasks.spawn(serve);
         Self {
             namespace: settings.namespace,
+            server,
             link,
             batcher,
             _tasks: tasks,
         }
+    }
+
+    /// Takes new credentials for the same store. They apply from the next connection.
+    pub fn reconfigure(&self, settings: Settings) {
+        self.server.store(Arc::new(settings.server()));
     }
 
     async fn call(&self, slot: &Slot, op: Op) -> Result<Answer, StoreError> {

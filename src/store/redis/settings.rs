@@ -16,6 +16,11 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// Whether the two differ only in what `Redis::reconfigure` can change.
+    pub fn is_same_store(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
+
     pub(super) fn server(&self) -> ConnectionInfo {
         let mut login = self.url.0.redis_settings().clone();
         if let Some(username) = &self.username {

@@ -15,6 +15,7 @@ mod gate;
 mod hook;
 mod listener;
 mod load;
+mod pki;
 mod port;
 mod process;
 mod redis;
@@ -29,6 +30,7 @@ pub use self::{
     gate::{Gate, Metrics},
     hook::{Hook, SECRET, hmac_sha256, now, stripe_signature},
     load::Load,
+    pki::{Identity, Pki},
     port::Port,
     process::{Finished, Process, oncegate, run},
     redis::Redis,
