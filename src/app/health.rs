@@ -8,7 +8,18 @@ use crate::store::{Health, StoreError};
 
 const INTERVAL: Duration = Duration::from_secs(1);
 
-pub async fn watch(services: Arc<Services>, first: Result<Health, StoreError>) {
+/// A store that is down is no reason not to start, but one that can never do is.
+pub async fn start_watching(services: &Arc<Services>) -> Result<(), StoreError> {
+    let first = services.ledger.health().await;
+    if let Err(error @ StoreError::Unsuitable(_)) = first {
+        return Err(error);
+    }
+    publish(services, None, &first);
+    tokio::spawn(watch(services.clone(), first));
+    Ok(())
+}
+
+async fn watch(services: Arc<Services>, first: Result<Health, StoreError>) {
     let mut before = first;
     loop {
         tokio::time::sleep(INTERVAL).await;
@@ -18,7 +29,7 @@ pub async fn watch(services: Arc<Services>, first: Result<Health, StoreError>) {
     }
 }
 
-pub fn publish(
+fn publish(
     services: &Services,
     before: Option<&Result<Health, StoreError>>,
     now: &Result<Health, StoreError>,

@@ -1,6 +1,8 @@
 //! Wiring, and the life of the process.
 
+mod generation;
 mod health;
+mod reload;
 mod running;
 mod services;
 
@@ -8,10 +10,10 @@ use std::num::NonZero;
 
 use anyhow::Context;
 use tokio::runtime::{Builder, Runtime};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 pub use running::Running;
-pub use services::{Services, open_store};
+pub use services::Services;
 
 /// Under a limit of one core, a second thread would add only hand-offs.
 pub fn runtime() -> anyhow::Result<Runtime> {
@@ -40,7 +42,6 @@ fn seed_this_thread() {
 
 /// Listens from now on, and completes at the first SIGTERM or SIGINT.
 pub fn termination() -> anyhow::Result<impl Future<Output = ()>> {
-    let listen = |kind| signal(kind).context("cannot listen for signals");
     let (mut terminate, mut interrupt) = (
         listen(SignalKind::terminate())?,
         listen(SignalKind::interrupt())?,
@@ -51,4 +52,12 @@ pub fn termination() -> anyhow::Result<impl Future<Output = ()>> {
             _ = interrupt.recv() => {}
         }
     })
+}
+
+pub fn hangups() -> anyhow::Result<Signal> {
+    listen(SignalKind::hangup())
+}
+
+fn listen(kind: SignalKind) -> anyhow::Result<Signal> {
+    signal(kind).context("cannot listen for signals")
 }

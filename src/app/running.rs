@@ -3,18 +3,18 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::Context;
+use arc_swap::ArcSwap;
+use tokio::signal::unix::Signal;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout_at};
 use tokio_util::sync::CancellationToken;
 
-use super::{Services, health, open_store};
-use crate::config::{Config, Shutdown};
-use crate::courier;
-use crate::gate::{Budget, Gate};
+use super::generation::Generation;
+use super::reload::Reloader;
+use super::{Services, health};
+use crate::config::{Config, Inputs, Layers};
 use crate::server::{self, Limits, Listener, Readiness};
-use crate::store::StoreError;
-use crate::upstream::Client;
 
 /// How long a drain waits for a store that is down.
 const TIME_FOR_CHORES: Duration = Duration::from_secs(10);
@@ -24,9 +24,8 @@ pub struct Running {
     pub address: SocketAddr,
     pub metrics_address: SocketAddr,
     services: Arc<Services>,
+    current: Arc<ArcSwap<Generation>>,
     readiness: Arc<Readiness>,
-    shutdown: Shutdown,
-    stop_couriers: CancellationToken,
     stop_accepting: CancellationToken,
     serving: JoinHandle<()>,
 }
@@ -38,93 +37,67 @@ fn bind(key: &str, address: SocketAddr, limits: Limits) -> anyhow::Result<Listen
 
 impl Running {
     pub async fn start(config: Config) -> anyhow::Result<Self> {
-        let Config {
-            process,
-            limits,
-            sources,
-            warnings,
-        } = config;
-        for warning in warnings {
-            tracing::warn!("{warning}");
-        }
-        let services = Arc::new(Services::new(open_store(&process)?)?);
-        let store_health = services.ledger.health().await;
-        if let Err(error @ StoreError::Unsuitable(_)) = store_health {
-            bail!(error);
-        }
-        health::publish(&services, None, &store_health);
-        tokio::spawn(health::watch(services.clone(), store_health));
-
-        let lane = |source: crate::source::Source| {
-            let app = Arc::new(Client::new(&source.upstream));
-            services.lane(source, app)
-        };
-        let lanes = sources
-            .into_iter()
-            .map(lane)
-            .collect::<anyhow::Result<Vec<_>>>()?;
-        let (budget, sourceless) = (Arc::new(Budget::default()), services.metrics.sourceless()?);
-        let gate = Arc::new(Gate::new(
-            &lanes,
-            limits,
-            budget.clone(),
-            sourceless.clone(),
-        ));
+        let services = Arc::new(Services::open(&config.process)?);
+        health::start_watching(&services).await?;
+        let first = Arc::new(Generation::new(config, &services)?);
+        let (process, current) = (&first.process, Arc::new(ArcSwap::new(first.clone())));
 
         let status = bind("metrics.listen", process.metrics_listen, Limits::INTERNAL)?;
-        let listener =
-            bind("listen", process.listen, process.server)?.counting_refusals(sourceless);
+        let listener = bind("listen", process.listen, process.server)?
+            .counting_refusals(services.metrics.sourceless()?);
         let (address, metrics_address) = (listener.address()?, status.address()?);
-        let readiness = Arc::new(Readiness::default());
-        let (shared, is_ready, connections) = (
-            services.clone(),
-            readiness.clone(),
-            Arc::new(listener.connections()),
-        );
-        let report = move |request: http::Request<_>| {
-            shared.metrics.connections.set(connections() as i64);
-            shared.metrics.buffered_bytes.set(budget.used() as i64);
-            ready(server::status(
-                request.uri().path(),
-                &shared.metrics,
-                &is_ready,
-            ))
-        };
-        tokio::spawn(status.serve(report, CancellationToken::new()));
+        let readiness = serve_status(status, &listener, &services);
 
-        let (stop_couriers, stop_accepting) = (CancellationToken::new(), CancellationToken::new());
-        lanes
-            .iter()
-            .for_each(|lane| courier::start(lane, &stop_couriers));
+        first.start_couriers(None);
+        let (generations, stop_accepting) = (current.clone(), CancellationToken::new());
         let handle = move |request| {
-            let gate = gate.clone();
-            async move { gate.handle(request).await }
+            let generation = generations.load_full();
+            async move { generation.gate.handle(request).await }
         };
         let serving = tokio::spawn(listener.serve(handle, stop_accepting.clone()));
         readiness.set(true);
-        tracing::info!(listen = %address, metrics = %metrics_address, sources = lanes.len(), "ready");
-        let shutdown = process.shutdown;
+        tracing::info!(listen = %address, metrics = %metrics_address, sources = first.lanes.len(), "ready");
         Ok(Self {
             address,
             metrics_address,
             services,
+            current,
             readiness,
-            shutdown,
-            stop_couriers,
             stop_accepting,
             serving,
         })
     }
 
+    /// Runs for as long as it is polled.
+    pub async fn keep_reloading(
+        &self,
+        layers: Layers,
+        inputs: Inputs,
+        hangup: Signal,
+    ) -> anyhow::Result<()> {
+        let (services, current) = (self.services.clone(), self.current.clone());
+        Reloader {
+            services,
+            current,
+            layers,
+            inputs,
+            hangup,
+        }
+        .run()
+        .await
+    }
+
     /// Turns unready, keeps accepting for `shutdown.delay`, then finishes what is in flight.
     pub async fn drain(self) {
         tracing::info!("draining");
+        let generation = self.current.load_full();
+        let shutdown = generation.process.shutdown;
         self.readiness.set(false);
-        self.stop_couriers.cancel();
-        sleep(self.shutdown.delay).await;
+        generation.stop_couriers();
+        sleep(shutdown.delay).await;
         self.stop_accepting.cancel();
 
-        let (tasks, deadline) = (&self.services.tasks, Instant::now() + self.shutdown.drain);
+        let (tasks, deadline) = (&self.services.tasks, Instant::now() + shutdown.drain);
         let _ = timeout_at(deadline, self.serving).await;
         tasks.attempts.close();
         let _ = timeout_at(deadline, tasks.attempts.wait()).await;
@@ -142,4 +115,27 @@ impl Running {
             ),
         }
     }
+}
+
+fn serve_status(status: Listener, webhooks: &Listener, services: &Arc<Services>) -> Arc<Readiness> {
+    let readiness = Arc::new(Readiness::default());
+    let (services, shown, connections) = (
+        services.clone(),
+        readiness.clone(),
+        Arc::new(webhooks.connections()),
+    );
+    let report = move |request: http::Request<_>| {
+        services.metrics.connections.set(connections() as i64);
+        services
+            .metrics
+            .buffered_bytes
+            .set(services.budget.used() as i64);
+        ready(server::status(
+            request.uri().path(),
+            &services.metrics,
+            &shown,
+        ))
+    };
+    tokio::spawn(status.serve(report, CancellationToken::new()));
+    readiness
 }

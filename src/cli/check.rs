@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use bytesize::ByteSize;
 
-use crate::app::open_store;
+use crate::app::Services;
 use crate::config::{Config, Layers};
 use crate::source::Source;
 use crate::upstream::{App, Client};
@@ -120,7 +120,7 @@ fn joined(items: &[impl Display]) -> String {
 }
 
 async fn connect(config: &Config) -> io::Result<bool> {
-    let store = async { open_store(&config.process)?.health().await }.await;
+    let store = async { anyhow::Ok(Services::open(&config.process)?.ledger.health().await?) }.await;
     if let Ok(Some(policy)) = store.as_ref().map(|health| &health.evicting) {
         writeln!(
             io::stderr(),

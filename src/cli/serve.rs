@@ -40,11 +40,16 @@ pub struct Serve {
 
 impl Serve {
     pub async fn run(self) -> anyhow::Result<ExitCode> {
-        let config = Config::load(&self.layers()?)?;
+        let (termination, hangups) = (app::termination()?, app::hangups()?);
+        let layers = self.layers()?;
+        let (config, inputs) = Config::load_with_inputs(&layers);
+        let config = config?;
         log::start(config.process.log_level)?;
-        let termination = app::termination()?;
         let running = Running::start(config).await?;
-        termination.await;
+        tokio::select! {
+        () = termination => {}
+        Err(error) = running.keep_reloading(layers, inputs, hangups) => tracing::error!(%error, "cannot watch the configuration"),
+        }
         running.drain().await;
         Ok(ExitCode::SUCCESS)
     }

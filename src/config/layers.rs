@@ -5,6 +5,8 @@ use figment::providers::{Env, Serialized};
 use serde_json::{Map, Value};
 use serde_saphyr::Error;
 
+use super::secret::Outside;
+
 /// Two underscores, because Kubernetes injects `ONCEGATE_PORT` and its kin.
 const PREFIX: &str = "ONCEGATE__";
 
@@ -17,11 +19,11 @@ pub struct Layers {
 }
 
 impl Layers {
-    pub(super) fn merge(&self) -> Result<Value, String> {
+    pub(super) fn merge(&self, outside: &Outside) -> Result<Value, String> {
         let file = self
             .file
             .as_deref()
-            .map(read_file)
+            .map(|path| read_file(path, outside))
             .transpose()?
             .unwrap_or_default();
         // As text: figment would turn a password of 007 into the number 7.
@@ -54,9 +56,13 @@ fn from_variable(key: &str, text: String) -> Result<Value, String> {
     })
 }
 
-fn read_file(path: &Path) -> Result<Map<String, Value>, String> {
+fn read_file(path: &Path, outside: &Outside) -> Result<Map<String, Value>, String> {
     let name = path.display();
-    let bytes = std::fs::read(path).map_err(|error| format!("cannot read {name}: {error}"))?;
+    let bytes = outside
+        .inputs
+        .borrow_mut()
+        .read(path)
+        .map_err(|error| format!("cannot read {name}: {error}"))?;
     let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
     match parse_yaml(&text).map_err(|error| format!("{name} is not valid YAML: {error}"))? {
         Value::Object(settings) => Ok(settings),

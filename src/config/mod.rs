@@ -1,6 +1,7 @@
 //! Raw YAML into the validated settings of the modules below.
 
 mod identity;
+mod inputs;
 mod layers;
 mod node;
 mod policy;
@@ -17,9 +18,10 @@ use std::fmt;
 
 use serde_json::Value;
 
+pub use inputs::Inputs;
 pub use layers::Layers;
 pub use node::Finding;
-pub use process::{Process, Shutdown};
+pub use process::Process;
 
 use self::node::{Findings, Node, Section};
 use self::secret::Outside;
@@ -39,13 +41,21 @@ pub struct Problems(pub Vec<Finding>);
 
 impl Config {
     pub fn load(layers: &Layers) -> Result<Self, Problems> {
-        let tree = layers.merge().map_err(|message| {
+        Self::load_with_inputs(layers).0
+    }
+
+    pub fn load_with_inputs(layers: &Layers) -> (Result<Self, Problems>, Inputs) {
+        let outside = Outside::beside(layers.file.as_deref());
+        let tree = layers.merge(&outside).map_err(|message| {
             Problems(vec![Finding {
                 key: String::new(),
                 message,
             }])
-        })?;
-        Self::read(&tree, &Outside::beside(layers.file.as_deref()))
+        });
+        (
+            tree.and_then(|tree| Self::read(&tree, &outside)),
+            outside.inputs.take(),
+        )
     }
 
     /// Settings that come from the program itself, with no file and no variables.

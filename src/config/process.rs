@@ -29,6 +29,36 @@ pub struct Shutdown {
     pub drain: Duration,
 }
 
+impl Process {
+    /// The keys in which `new` differs and which a running process cannot take up.
+    pub fn changes_that_need_a_restart(&self, new: &Self) -> Vec<&'static str> {
+        let is_same_store = match (&self.store, &new.store) {
+            (Some(old), Some(new)) => old.is_same_store(new),
+            (old, new) => old.is_none() && new.is_none(),
+        };
+        let comparisons = [
+            ("listen", self.listen == new.listen),
+            ("metrics.listen", self.metrics_listen == new.metrics_listen),
+            (
+                "limits.connections",
+                self.server.connections == new.server.connections,
+            ),
+            (
+                "limits.header_timeout",
+                self.server.header_timeout == new.server.header_timeout,
+            ),
+            ("data_dir", self.data_dir == new.data_dir),
+            ("store", is_same_store),
+            ("log.level", self.log_level == new.log_level),
+        ];
+        comparisons
+            .into_iter()
+            .filter(|(_, is_same)| !is_same)
+            .map(|(key, _)| key)
+            .collect()
+    }
+}
+
 pub fn read(root: &Section, server: server::Limits, outside: &Outside) -> Process {
     let everywhere = |port| SocketAddr::from((Ipv4Addr::UNSPECIFIED, port));
     let listen = root.read("listen", address).unwrap_or(everywhere(8080));

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use secrecy::SecretString;
 
+use super::Inputs;
 use super::node::{Node, nearest};
 
 const QUOTE_IT: &str = "put the secret in quotes, or write { env: NAME } or { file: PATH }";
@@ -14,7 +15,7 @@ const QUOTE_IT: &str = "put the secret in quotes, or write { env: NAME } or { fi
 pub struct Outside {
     /// Relative paths start at the configuration file's folder.
     folder: PathBuf,
-    files_read: RefCell<Vec<PathBuf>>,
+    pub inputs: RefCell<Inputs>,
 }
 
 impl Outside {
@@ -22,7 +23,7 @@ impl Outside {
         let folder = config.and_then(Path::parent).map(Path::to_owned);
         Self {
             folder: folder.unwrap_or_default(),
-            files_read: RefCell::default(),
+            inputs: RefCell::default(),
         }
     }
 
@@ -32,9 +33,11 @@ impl Outside {
 
     pub fn file(&self, node: &Node) -> Option<Vec<u8>> {
         let path = self.path(node)?;
-        let bytes = std::fs::read(&path)
+        let bytes = self
+            .inputs
+            .borrow_mut()
+            .read(&path)
             .map_err(|error| format!("cannot read {}: {error}", path.display()));
-        self.files_read.borrow_mut().push(path);
         node.accept(bytes)
     }
 

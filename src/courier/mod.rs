@@ -8,6 +8,7 @@ mod sweep;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 
 use crate::attempt::Lane;
@@ -17,14 +18,15 @@ const TICK: Duration = Duration::from_secs(1);
 /// Entries of a shelf that are fetched at once.
 const PAGE: usize = 256;
 
-/// Runs until `stop`. Attempts under way then finish in the lane's tasks.
-pub fn start(lane: &Arc<Lane>, stop: &CancellationToken) {
-    tokio::spawn(
-        stop.clone()
-            .run_until_cancelled_owned(sweep::run(lane.clone())),
-    );
-    tokio::spawn(
-        stop.clone()
-            .run_until_cancelled_owned(queue::run(lane.clone())),
-    );
+/// Sweeps at once and delivers from `turn` on. After `stop` it waits for the deliveries under way.
+pub async fn run(lane: Arc<Lane>, stop: CancellationToken, turn: impl Future<Output = ()>) {
+    let concurrency = lane.source.pace.concurrency;
+    let slots = Arc::new(Semaphore::new(concurrency as usize));
+    let deliver = async {
+        turn.await;
+        stop.run_until_cancelled(queue::run(lane.clone(), slots.clone()))
+            .await;
+    };
+    tokio::join!(deliver, stop.run_until_cancelled(sweep::run(lane.clone())));
+    let _ = slots.acquire_many(concurrency).await;
 }

@@ -19,8 +19,7 @@ struct Courier {
     next_start: Instant,
 }
 
-pub async fn run(lane: Arc<Lane>) {
-    let slots = Arc::new(Semaphore::new(lane.source.pace.concurrency as usize));
+pub async fn run(lane: Arc<Lane>, slots: Arc<Semaphore>) {
     let mut courier = Courier {
         lane,
         pause: Arc::default(),

@@ -8,7 +8,7 @@ mod policy;
 mod safeguard;
 
 pub use event::{Event, Labels, Owner, State};
-pub use history::{Doubt, Ending, Entry, Note, Obstacle};
+pub use history::{Doubt, Ending, Note, Obstacle};
 pub use policy::{OnAppError, OnUnknown, Policy, Retries};
 pub use safeguard::Safeguard;
 

@@ -34,13 +34,13 @@ impl Replica {
             .unwrap()
             .sources
             .remove(0);
-        let lane = Services::new(Arc::new(link))
+        let lane = Services::on(Arc::new(link))
             .unwrap()
             .lane(source, Arc::new(app))
             .unwrap();
         lane.book.take_stock().await.unwrap();
         let stop = CancellationToken::new();
-        courier::start(&lane, &stop);
+        tokio::spawn(courier::run(lane.clone(), stop.clone(), async {}));
         Self { lane, life, stop }
     }
 

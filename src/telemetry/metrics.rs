@@ -66,6 +66,9 @@ pub struct Metrics {
     open_events: IntGaugeVec,
     oldest_open: GaugeVec,
     dropped_log_lines: IntCounter,
+    unrecorded: IntCounterVec,
+    reloads: IntCounterVec,
+    reload_successful: IntGauge,
     pub store: StoreMetrics,
     pub store_up: IntGauge,
     pub store_evicting: IntGauge,
@@ -79,7 +82,21 @@ impl Metrics {
         let version = Opts::new("build_info", "The running version.")
             .const_label("version", env!("CARGO_PKG_VERSION"));
         add.register(IntGauge::with_opts(version))?.set(1);
-        Ok(Self {
+        let metrics = Self {
+            unrecorded: add.counters(
+                "unrecorded_outcomes_total",
+                "Outcomes of attempts that never reached the store.",
+                &["source"],
+            )?,
+            reloads: add.counters(
+                "config_reloads_total",
+                "Reloads of the configuration.",
+                &["result"],
+            )?,
+            reload_successful: add.gauge(
+                "config_reload_successful",
+                "0 while the last reload failed.",
+            )?,
             requests: add.counters(
                 "requests_total",
                 "Requests, by what became of them.",
@@ -144,7 +161,29 @@ impl Metrics {
             connections: add.gauge("connections", "Open connections from senders and visitors.")?,
             buffered_bytes: add.gauge("buffered_bytes", "Bytes of webhook bodies in memory.")?,
             registry: add.0,
-        })
+        };
+        metrics.reload_successful.set(1);
+        for result in ["success", "failure"] {
+            metrics.reloads.get_metric_with_label_values(&[result])?;
+        }
+        Ok(metrics)
+    }
+
+    pub fn record_reload(&self, succeeded: bool) {
+        self.reload_successful.set(succeeded.into());
+        let result = if succeeded { "success" } else { "failure" };
+        if let Ok(reloads) = self.reloads.get_metric_with_label_values(&[result]) {
+            reloads.inc();
+        }
+    }
+
+    /// For a source that is gone, whose last figures would otherwise alert for ever.
+    pub fn forget_open_events(&self, source: &str) {
+        for state in OpenState::VARIANTS {
+            let labels = [source, state.into()];
+            let _ = self.open_events.remove_label_values(&labels);
+            let _ = self.oldest_open.remove_label_values(&labels);
+        }
     }
 
     pub fn source(&self, name: &str) -> Result<SourceMetrics> {
@@ -184,6 +223,7 @@ impl Metrics {
             expired_dead_letters: self
                 .expired_dead_letters
                 .get_metric_with_label_values(&[name])?,
+            unrecorded: self.unrecorded.get_metric_with_label_values(&[name])?,
             open: OpenState::VARIANTS
                 .iter()
                 .map(open)
@@ -271,6 +311,7 @@ pub struct SourceMetrics {
     pub duplicate_age: Histogram,
     pub expired_leases: IntCounter,
     pub expired_dead_letters: IntCounter,
+    pub unrecorded: IntCounter,
     open: Vec<(IntGauge, Gauge)>,
 }
 

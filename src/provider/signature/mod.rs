@@ -10,4 +10,4 @@ pub use credential::{Algorithm, Credential, SecretEncoding};
 pub use reason::{CannotSign, Reason};
 pub use scheme::{Encoding, Scheme, Timestamp, TimestampPlace};
 pub use template::Template;
-pub use verifier::{Rejected, Verified, Verifier};
+pub use verifier::{Verified, Verifier};

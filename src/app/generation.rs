@@ -1,0 +1,70 @@
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::Services;
+use crate::attempt::Lane;
+use crate::config::{Config, Process};
+use crate::courier;
+use crate::gate::Gate;
+use crate::source::Source;
+use crate::upstream::Client;
+
+/// Everything that one reading of the configuration gives. A reload replaces it whole, and a
+/// request finishes under the one that it started with.
+pub struct Generation {
+    pub process: Process,
+    pub gate: Gate,
+    pub lanes: Vec<Arc<Lane>>,
+    stop: CancellationToken,
+    couriers: TaskTracker,
+}
+
+impl Generation {
+    pub fn new(config: Config, services: &Services) -> anyhow::Result<Self> {
+        for warning in &config.warnings {
+            tracing::warn!("{warning}");
+        }
+        let lane = |source: Source| {
+            let app = Arc::new(Client::new(&source.upstream));
+            services.lane(source, app)
+        };
+        let lanes = config
+            .sources
+            .into_iter()
+            .map(lane)
+            .collect::<anyhow::Result<Vec<_>>>()?;
+        Ok(Self {
+            process: config.process,
+            gate: Gate::new(
+                &lanes,
+                config.limits,
+                services.budget.clone(),
+                services.metrics.sourceless()?,
+            ),
+            lanes,
+            stop: CancellationToken::new(),
+            couriers: TaskTracker::new(),
+        })
+    }
+
+    /// Deliveries start once those of the generation before have ended, so that no source is
+    /// ever over its concurrency.
+    pub fn start_couriers(&self, before: Option<&Self>) {
+        for lane in &self.lanes {
+            let before = before.map(|before| before.couriers.clone());
+            self.couriers
+                .spawn(courier::run(lane.clone(), self.stop.clone(), async move {
+                    if let Some(couriers) = before {
+                        couriers.wait().await;
+                    }
+                }));
+        }
+        self.couriers.close();
+    }
+
+    pub fn stop_couriers(&self) {
+        self.stop.cancel();
+    }
+}
