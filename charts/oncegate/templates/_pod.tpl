@@ -1,0 +1,101 @@
+{{/*
+The parts of a pod that runs oncegate. A parent chart passes each one .Subcharts.oncegate as its
+scope: see docs/kubernetes.md.
+*/}}
+
+{{/* An item of initContainers. */}}
+{{- define "oncegate.sidecar" -}}
+{{- if .Values.standalone }}{{ fail "set standalone to false to run oncegate as a sidecar" }}{{ end -}}
+{{ include "oncegate.container" . }}
+  restartPolicy: Always
+{{- end }}
+
+{{/* Items of volumes. They are mounted whole, since Kubernetes never updates a subPath. */}}
+{{- define "oncegate.volumes" -}}
+- name: oncegate-config
+  configMap:
+    name: {{ include "oncegate.fullname" . | quote }}
+{{- range $index, $name := .Values.existingSecrets }}
+- name: oncegate-secret-{{ $index }}
+  secret:
+    secretName: {{ quote $name }}
+{{- end }}
+{{- if eq (include "oncegate.storage" .) "single" }}
+- name: oncegate-data
+  persistentVolumeClaim:
+    claimName: {{ .Values.persistence.existingClaim | default (include "oncegate.fullname" .) | quote }}
+{{- end }}
+{{- end }}
+
+{{/* An item of a StatefulSet's volumeClaimTemplates, when persistence is enabled. */}}
+{{- define "oncegate.volumeClaimTemplate" -}}
+- metadata:
+    name: oncegate-data
+  spec:
+    {{- include "oncegate.claimSpec" . | nindent 4 }}
+{{- end }}
+
+{{/* What selects the pods. The key is oncegate's own, so that it clashes with no app's. */}}
+{{- define "oncegate.podLabels" -}}
+oncegate/instance: {{ include "oncegate.fullname" . | quote }}
+{{- end }}
+
+{{/* Restarts the pods for a change that oncegate cannot reload. */}}
+{{- define "oncegate.podAnnotations" -}}
+{{- $config := include "oncegate.config" . | fromYaml -}}
+checksum/oncegate: {{ omit $config "sources" "upstream" "pass" "public_url" | toJson | sha256sum | quote }}
+{{- end }}
+
+{{/* Seconds that oncegate needs to stop, with a margin. A parent chart adds its app's. */}}
+{{- define "oncegate.gracePeriod" -}}
+{{- $shutdown := .Values.config.shutdown -}}
+{{- include "oncegate.seconds" (cat $shutdown.delay $shutdown.drain "10s") -}}
+{{- end }}
+
+{{- define "oncegate.container" -}}
+{{- $metrics := include "oncegate.port" .Values.config.metrics.listen -}}
+{{- $image := .Values.image -}}
+{{- $version := ternary (print "@" $image.digest) (print ":" ($image.tag | default .Chart.AppVersion)) (not (empty $image.digest)) -}}
+- name: oncegate
+  image: {{ print $image.repository $version | quote }}
+  imagePullPolicy: {{ $image.pullPolicy }}
+  args: [serve, --config, /etc/oncegate/config/config.yaml]
+  {{- with .Values.env }}
+  env:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  ports:
+    - name: oncegate
+      containerPort: {{ include "oncegate.port" .Values.config.listen }}
+    - name: gate-metrics
+      containerPort: {{ $metrics }}
+  startupProbe:
+    httpGet: { path: /readyz, port: {{ $metrics }} }
+    periodSeconds: 1
+    failureThreshold: 60
+  readinessProbe:
+    httpGet: { path: /readyz, port: {{ $metrics }} }
+    periodSeconds: 5
+    timeoutSeconds: 3
+  livenessProbe:
+    httpGet: { path: /healthz, port: {{ $metrics }} }
+    timeoutSeconds: 5
+    failureThreshold: 6
+  resources:
+    {{- toYaml .Values.resources | nindent 4 }}
+  securityContext:
+    {{- toYaml .Values.securityContext | nindent 4 }}
+  volumeMounts:
+    - name: oncegate-config
+      mountPath: /etc/oncegate/config
+      readOnly: true
+    {{- range $index, $name := .Values.existingSecrets }}
+    - name: oncegate-secret-{{ $index }}
+      mountPath: /etc/oncegate/secrets/{{ $name }}
+      readOnly: true
+    {{- end }}
+    {{- if .Values.persistence.enabled }}
+    - name: oncegate-data
+      mountPath: /data
+    {{- end }}
+{{- end }}

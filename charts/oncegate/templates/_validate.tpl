@@ -1,0 +1,70 @@
+{{/* Refuses values that would lose or repeat events, or leak a secret. Reports them all at once. */}}
+{{- define "oncegate.validate" -}}
+{{- $v := .Values -}}
+{{- $problems := list -}}
+
+{{- if not $v.image.repository -}}
+  {{- $problems = append $problems "image.repository is required: build deploy/Dockerfile and push it to your registry" -}}
+{{- end -}}
+{{- if not $v.config.sources -}}
+  {{- $problems = append $problems "config.sources is empty: describe at least one sender" -}}
+{{- end -}}
+{{- if hasKey $v.config "data_dir" -}}
+  {{- $problems = append $problems "config.data_dir is set by the chart: remove it and set persistence.enabled" -}}
+{{- end -}}
+{{- range $v.env -}}
+  {{- if hasPrefix "ONCEGATE__" (upper .name) -}}
+    {{- $problems = append $problems (printf "env %s would change a setting that the chart cannot check: move it to config" .name) -}}
+  {{- end -}}
+{{- end -}}
+
+{{- if not $v.config.store -}}
+  {{- if not $v.standalone -}}
+    {{- $problems = append $problems "the embedded store cannot serve a sidecar, as each of the app's pods would deliver the same event: set config.store" -}}
+  {{- else if not $v.persistence.enabled -}}
+    {{- $problems = append $problems "the embedded store would be lost with the pod: set persistence.enabled, or config.store" -}}
+  {{- end -}}
+{{- end -}}
+{{- if or (not $v.config.store) (eq (include "oncegate.storage" .) "single") -}}
+  {{- $what := ternary "the embedded store" "persistence.existingClaim" (not $v.config.store) -}}
+  {{- $remedy := ternary "set config.store" "remove it to give each pod a volume" (not $v.config.store) -}}
+  {{- if or (gt (int $v.replicaCount) 1) (and $v.config.store (not $v.standalone)) -}}
+    {{- $problems = append $problems (printf "%s serves one standalone replica: %s" $what $remedy) -}}
+  {{- end -}}
+  {{- if and $v.strategy (ne ($v.strategy.type | default "") "Recreate") -}}
+    {{- $problems = append $problems (printf "%s cannot serve the two pods of a rolling update: remove strategy" $what) -}}
+  {{- end -}}
+{{- end -}}
+{{- if and $v.persistence.existingClaim (not $v.persistence.enabled) -}}
+  {{- $problems = append $problems "persistence.existingClaim is unused: set persistence.enabled" -}}
+{{- end -}}
+
+{{- $secrets := dict -}}
+{{- with $v.config.store -}}
+  {{- $_ := set $secrets "config.store.password" .password -}}
+  {{- if regexMatch "://[^/\"]*:[^/\"]*@" (toJson .) -}}
+    {{- $problems = append $problems "config.store has a password in a URL, which would show in a ConfigMap: use config.store.password" -}}
+  {{- end -}}
+{{- end -}}
+{{- range $name, $source := $v.config.sources -}}
+  {{- $_ := set $secrets (printf "config.sources.%s.secrets" $name) $source.secrets -}}
+  {{- if and (eq (toString $source.on_store_error) "spool") (not $v.persistence.enabled) -}}
+    {{- $problems = append $problems (printf "the spool of config.sources.%s would be lost with the pod: set persistence.enabled" $name) -}}
+  {{- end -}}
+{{- end -}}
+{{- range $key, $value := $secrets -}}
+  {{- range ternary $value (list $value) (kindIs "slice" $value) -}}
+    {{- if and . (not (kindIs "map" .)) -}}
+      {{- $problems = append $problems (printf "%s would show in a ConfigMap: use existingSecrets and { file: PATH }" $key) -}}
+    {{- end -}}
+  {{- end -}}
+{{- end -}}
+
+{{- if and (not $v.standalone) (or $v.networkPolicy.enabled $v.podDisruptionBudget.enabled) -}}
+  {{- $problems = append $problems "networkPolicy and podDisruptionBudget would act on the app's pods: leave them to the parent chart" -}}
+{{- end -}}
+
+{{- with $problems -}}
+  {{- fail (printf "\n- %s" (uniq . | join "\n- ")) -}}
+{{- end -}}
+{{- end }}

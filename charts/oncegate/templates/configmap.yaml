@@ -1,0 +1,8 @@
+{{- include "oncegate.validate" . -}}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  {{- include "oncegate.metadata" (list . dict) | nindent 2 }}
+data:
+  config.yaml: |
+    {{- include "oncegate.config" . | nindent 4 }}

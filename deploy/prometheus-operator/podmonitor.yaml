@@ -1,0 +1,11 @@
+apiVersion: monitoring.coreos.com/v1
+kind: PodMonitor
+metadata:
+  name: oncegate
+spec:
+  selector:
+    matchLabels:
+      oncegate/instance: shop
+  podMetricsEndpoints:
+    - port: gate-metrics
+      interval: 30s

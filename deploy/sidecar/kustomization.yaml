@@ -1,0 +1,23 @@
+# Adds oncegate to the app in app.yaml. See docs/kubernetes.md.
+apiVersion: kustomize.config.k8s.io/v1beta1
+kind: Kustomization
+
+resources:
+  - app.yaml
+  - webhooks-service.yaml
+
+patches:
+  - path: deployment-patch.yaml
+  - path: service-patch.yaml
+
+images:
+  - name: oncegate
+    newName: registry.example.com/oncegate      # yours, built from deploy/Dockerfile
+    newTag: 0.1.0
+
+configMapGenerator:
+  - name: oncegate
+    files: [config.yaml]
+    options:
+      # oncegate reloads the file, so a change need not restart the app.
+      disableNameSuffixHash: true
