@@ -8,8 +8,8 @@ use tokio::time::{Instant, sleep};
 
 use super::Lane;
 use crate::ledger::{Offer, Page};
-use crate::rules::Event;
 use crate::rules::life::{Copy, Report};
+use crate::rules::{Ending, Event};
 use crate::store::StoreError;
 
 const GIVE_UP_AFTER: Duration = Duration::from_secs(3600);
@@ -19,18 +19,18 @@ pub(super) enum Chore {
     Settle(Report),
     /// Settles a claim that may be granted only later, or never.
     Withdraw(Report),
-    Witness(Copy),
+    Witness(Copy, Ending),
 }
 
 impl Lane {
     pub(super) fn keep_trying(
         self: &Arc<Self>,
         mut page: Page<Event>,
-        chore: Chore,
+        mut chore: Chore,
         offer: Option<Offer>,
     ) {
         let Ok(slot) = self.tasks.chore_slots.clone().try_acquire_owned() else {
-            return;
+            return self.metrics.unrecorded.inc();
         };
         // The sender has had no 200 for this request, so it may be dropped for want of room.
         let request = offer.and_then(|offer| {
@@ -46,11 +46,12 @@ impl Lane {
         self.tasks.chores.spawn(async move {
             let offer = request.as_ref().map(|(request, _)| Offer::Stored(request));
             let (started, mut pause) = (Instant::now(), Duration::from_millis(20));
-            while let Err(error) = lane.carry_out(&mut page, &chore, offer).await {
+            while let Err(error) = lane.carry_out(&mut page, &mut chore, offer).await {
                 if started.elapsed() > GIVE_UP_AFTER || matches!(error, StoreError::Unreadable(_)) {
                     let (source, key) = (lane.source.name.as_str(), page.key().as_str());
                     tracing::warn!(source, key, %error, "gave up recording the outcome of an attempt");
-                    break;
+                    lane.metrics.unrecorded.inc();
+break;
                 }
                 sleep(pause).await;
                 pause = (pause * 2).min(LONGEST_PAUSE);
@@ -62,15 +63,17 @@ impl Lane {
     async fn carry_out(
         &self,
         page: &mut Page<Event>,
-        chore: &Chore,
+        chore: &mut Chore,
         offer: Option<Offer<'_>>,
     ) -> Result<bool, StoreError> {
         match chore {
             Chore::Settle(report) => self.report(page, report, offer).await,
-            Chore::Witness(copy) => self.witness(page, copy, offer).await,
+            Chore::Witness(copy, ending) => self.witness(page, copy, ending, offer).await,
             Chore::Withdraw(report) => {
                 self.book.fence(page).await?;
-                self.report(page, report, offer).await
+                let report = report.clone();
+                *chore = Chore::Settle(report.clone());
+                self.report(page, &report, offer).await
             }
         }
     }

@@ -6,7 +6,7 @@ use super::Lane;
 use crate::ledger::{Offer, Page};
 use crate::model::Key;
 use crate::rules::life::{self, Arrival, Copy, Intent};
-use crate::rules::{Event, Owner};
+use crate::rules::{Event, Owner, State};
 use crate::store::StoreError;
 use crate::telemetry::Operation;
 
@@ -36,6 +36,15 @@ pub enum Arrived {
 pub struct Outage {
     pub error: StoreError,
     pub(super) claim: Claim,
+}
+
+impl Outage {
+    /// Whether the store showed, before it failed, that an earlier copy has the event in hand.
+    pub fn follows_another_copy(&self) -> bool {
+        let is_taken = |event: &Event| !matches!(event.state, State::Forgotten | State::Failed);
+        matches!(self.error, StoreError::Unreadable(_))
+            || self.claim.page.state().is_some_and(is_taken)
+    }
 }
 
 pub fn new_owner() -> Owner {

@@ -80,8 +80,7 @@ impl Lane {
             owner,
             ending: exchange.ending.clone(),
         };
-        let offer =
-            offer.filter(|_| report.ending != Ending::Accepted || self.source.policy.keep_requests);
+        let offer = self.worth_keeping(offer, &report.ending);
         let settled = match self.report(&mut page, &report, offer).await {
             Ok(true) => page.into_state(),
             Ok(false) => None,
@@ -118,16 +117,17 @@ impl Lane {
         }
     }
 
-    /// Records that the app accepted a copy that held no claim. True if that is news.
+    /// Records how a copy that held no claim ended. True if that is news.
     pub async fn witness(
         &self,
         page: &mut Page<Event>,
         copy: &Copy,
+        ending: &Ending,
         offer: Option<Offer<'_>>,
     ) -> Result<bool, StoreError> {
         let policy = &self.source.policy;
         let decide = |stored: Option<&Event>, offered, now| {
-            life::witness(stored, copy, offered, policy, now)
+            life::witness(stored, copy, ending, offered, policy, now)
         };
         self.book
             .update(Operation::Settle, page, offer, decide)
@@ -136,35 +136,32 @@ impl Lane {
 
     /// Gives up a claim that the store may or may not have granted, and under which nothing left.
     pub fn release(self: &Arc<Self>, outage: Outage) -> StoreError {
-        self.withdraw(outage, Ending::NotSent(Obstacle::StoreFailed))
+        let Outage { error, claim } = outage;
+        if error.may_have_run() {
+            let report = Report {
+                owner: claim.owner,
+                ending: Ending::NotSent(Obstacle::StoreFailed),
+            };
+            self.keep_trying(claim.page, Chore::Withdraw(report), None);
+        }
+        error
     }
 
-    /// Tells the store, once it is back, what came of a copy that was forwarded without it.
+    /// Tells the store, once it is back, what came of a copy that was forwarded without it. For
+    /// a sender that never retries, this is the only copy of a refused event.
     pub fn report_unguarded(
         self: &Arc<Self>,
         outage: Outage,
         copy: Copy,
         ending: Ending,
+        offer: Offer,
     ) -> StoreError {
-        if ending != Ending::Accepted {
-            return self.withdraw(outage, ending);
-        }
-        self.keep_trying(outage.claim.page, Chore::Witness(copy), None);
+        let offer = self.worth_keeping(Some(offer), &ending);
+        self.keep_trying(outage.claim.page, Chore::Witness(copy, ending), offer);
         outage.error
     }
 
-    fn withdraw(self: &Arc<Self>, outage: Outage, ending: Ending) -> StoreError {
-        let Outage { error, claim } = outage;
-        if error.may_have_run() {
-            self.keep_trying(
-                claim.page,
-                Chore::Withdraw(Report {
-                    owner: claim.owner,
-                    ending,
-                }),
-                None,
-            );
-        }
-        error
+    fn worth_keeping<'a>(&self, offer: Option<Offer<'a>>, ending: &Ending) -> Option<Offer<'a>> {
+        offer.filter(|_| *ending != Ending::Accepted || self.source.policy.keep_requests)
     }
 }

@@ -79,6 +79,15 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
             .read(name, policy::statuses)
             .unwrap_or(Statuses(vec![default]))
     };
+    let (success_statuses, unknown_statuses) = (
+        statuses("success_statuses", 200..=299),
+        statuses("unknown_statuses", 504..=504),
+    );
+    if source.get("unknown_statuses").is_some() && success_statuses.overlaps(&unknown_statuses) {
+        source
+            .at("unknown_statuses")
+            .problem("a status is also in success_statuses; list the successes one by one");
+    }
     // The parts that may be missing come last, so that every key is read and reported on.
     Some(Source {
         provider: source
@@ -94,8 +103,8 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
         on_missing_key: source
             .read("on_missing_key", Node::choice)
             .unwrap_or(OnMissingKey::Forward),
-        success_statuses: statuses("success_statuses", 200..=299),
-        unknown_statuses: statuses("unknown_statuses", 504..=504),
+        success_statuses,
+        unknown_statuses,
         ack: policy::ack(source),
         pace: Pace::default(),
         capacity: policy::capacity(source),

@@ -83,16 +83,16 @@ pub fn note_repeat(lane: &Lane, event: &Event, copy: &Copy) {
 
 async fn without_store(lane: &Arc<Lane>, webhook: &mut Webhook, outage: Outage) -> Answer {
     match lane.source.on_store_error {
-        OnStoreError::Reject => {
-            Answer::try_again(Outcome::StoreUnavailable).because(lane.release(outage))
-        }
-        OnStoreError::Forward => {
+        OnStoreError::Forward if !outage.follows_another_copy() => {
             let exchange = lane.send_unclaimed(webhook.outgoing()).await;
-            let error =
-                lane.report_unguarded(outage, webhook.copy.clone(), exchange.ending.clone());
+            let (copy, offer) = (webhook.copy.clone(), webhook.offer(&lane.source));
+            let error = lane.report_unguarded(outage, copy, exchange.ending.clone(), offer);
             Answer::relaying(exchange.into())
                 .if_forwarded(Outcome::Unguarded)
                 .because(error)
+        }
+        OnStoreError::Reject | OnStoreError::Forward => {
+            Answer::try_again(Outcome::StoreUnavailable).because(lane.release(outage))
         }
     }
 }
@@ -118,9 +118,12 @@ async fn unkeyed(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
                     .if_forwarded(Outcome::Unkeyed);
             }
             Ok(_) => {}
-            Err(outage) => {
-                drop(lane.report_unguarded(*outage, webhook.copy.clone(), exchange.ending.clone()))
-            }
+            Err(outage) => drop(lane.report_unguarded(
+                *outage,
+                webhook.copy.clone(),
+                exchange.ending.clone(),
+                offer,
+            )),
         }
     }
     Answer::relaying(exchange.into()).if_forwarded(Outcome::Unkeyed)

@@ -49,7 +49,12 @@ async fn compare(
     if exchange.ending != Ending::Accepted {
         lane.book.refresh(&mut page).await?;
     } else if lane
-        .witness(&mut page, &webhook.copy, Some(webhook.offer(&lane.source)))
+        .witness(
+            &mut page,
+            &webhook.copy,
+            &Ending::Accepted,
+            Some(webhook.offer(&lane.source)),
+        )
         .await?
     {
         return Ok(None);

@@ -42,7 +42,7 @@ pub enum Doubt {
 pub enum Note {
     Attempt(Ending),
     AttemptsUsedUp,
-    /// The app accepted a copy that was forwarded without a claim.
+    /// A copy went to the app without a claim while the event was open.
     Witnessed,
 }
 
@@ -93,7 +93,7 @@ impl fmt::Display for Note {
         match self {
             Self::Attempt(ending) => ending.fmt(f),
             Self::AttemptsUsedUp => f.write_str("every delivery attempt is used up"),
-            Self::Witnessed => f.write_str("the app accepted a copy forwarded without a claim"),
+            Self::Witnessed => f.write_str("a copy was forwarded without a claim"),
         }
     }
 }

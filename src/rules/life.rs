@@ -191,34 +191,35 @@ pub fn sweep(stored: Option<&Event>, policy: &Policy, now: Millis) -> Step<Event
     }
 }
 
-/// The app accepted a copy that held no claim. True if that is news.
+/// A copy was forwarded without a claim, and this is how it ended. True if that is news.
 pub fn witness(
     stored: Option<&Event>,
     copy: &Copy,
+    ending: &Ending,
     offered: Offered,
     policy: &Policy,
     now: Millis,
 ) -> Step<Event, bool> {
     let mut event = stored.cloned().unwrap_or_default();
     match event.state {
+        // The claim that seemed to fail was granted after all.
+        _ if event.owner == Some(copy.owner) => {}
+        State::Forgotten | State::Failed => event.attempts = event.attempts.saturating_add(1),
         State::Done | State::Skipped => return Step::stay(false),
-        State::InProgress { .. } if event.owner != Some(copy.owner) => return Step::stay(false),
-        State::InProgress { .. } => {}
-        State::Forgotten => event.attempts = event.attempts.saturating_add(1),
-        State::Failed | State::Queued { .. } | State::NeedsReview => {
+        // Someone else has the event in hand, and only a success concerns them.
+        _ if *ending != Ending::Accepted => return Step::stay(false),
+        State::InProgress { .. } | State::Queued { .. } | State::NeedsReview => {
             event.attempts = event.attempts.saturating_add(1);
             event.history.add(now, Note::Witnessed);
         }
     }
     describe(&mut event, copy, now);
-    let request = offered.or(event.request).filter(|_| policy.keep_requests);
-    let done = Event {
-        state: State::Done,
-        owner: None,
-        request,
-        ..event
+    event.owner = Some(copy.owner);
+    let report = Report {
+        owner: copy.owner,
+        ending: ending.clone(),
     };
-    Step::write(done, true).storing_request(offered.and(request).is_some())
+    settle(Some(&event), &report, offered, policy, now)
 }
 
 /// Leaves the owner in place, since it may be alive and know better.
@@ -257,30 +258,32 @@ fn conclude(event: &mut Event, ending: &Ending, policy: &Policy, now: Millis) {
 
 fn fail(event: &mut Event, ending: &Ending, policy: &Policy, now: Millis) {
     let was_late = event.acknowledged;
+    if *ending == Ending::NotSent(Obstacle::RequestUnreadable) {
+        event.request = None;
+    }
     event.acknowledged |= policy.on_app_error == OnAppError::Queue && event.request.is_some();
     if !AcknowledgedEventsAreNeverDropped.holds() {
         event.acknowledged = false;
     }
     let [jitter, ..] = event.owner.map(|owner| owner.0).unwrap_or_default();
-    event.state =
-        if !event.is_in_custody() || *ending == Ending::NotSent(Obstacle::RequestUnreadable) {
-            State::Failed
-        } else if ending.is_free() {
-            event.attempts = event.attempts.saturating_sub(was_late.into());
+    event.state = if !event.is_in_custody() {
+        State::Failed
+    } else if ending.is_free() {
+        event.attempts = event.attempts.saturating_sub(was_late.into());
+        State::Queued {
+            due: due_after_free(event, ending, policy, jitter, now),
+        }
+    } else {
+        event.failures = event.failures.saturating_add(1);
+        if event.failures < policy.retries.attempts {
             State::Queued {
-                due: due_after_free(event, ending, policy, jitter, now),
+                due: now + policy.retries.delay(event.failures, jitter),
             }
         } else {
-            event.failures = event.failures.saturating_add(1);
-            if event.failures < policy.retries.attempts {
-                State::Queued {
-                    due: now + policy.retries.delay(event.failures, jitter),
-                }
-            } else {
-                event.history.add(now, Note::AttemptsUsedUp);
-                State::Failed
-            }
-        };
+            event.history.add(now, Note::AttemptsUsedUp);
+            State::Failed
+        }
+    };
 }
 
 fn due_after_free(

@@ -17,6 +17,15 @@ impl Statuses {
         }
     }
 
+    pub fn overlaps(&self, other: &Self) -> bool {
+        (self.0.iter()).any(|a| {
+            other
+                .0
+                .iter()
+                .any(|b| a.start() <= b.end() && b.start() <= a.end())
+        })
+    }
+
     pub fn contains(&self, status: StatusCode) -> bool {
         self.0.iter().any(|range| range.contains(&status.as_u16()))
     }

@@ -20,6 +20,7 @@ mod fidelity;
 mod keys;
 mod observe;
 mod outage;
+mod reloading;
 mod routing;
 mod shutdown;
 mod signatures;

@@ -211,3 +211,34 @@ fn a_second_process_on_one_data_dir_is_told_why_it_cannot_start() {
     assert!(second.log().contains("data_dir"), "{}", second.log());
     first.deliver(&Hook::stripe("evt_1")).is(200, "forwarded");
 }
+
+#[test]
+fn an_event_refused_during_an_outage_is_queued_once_the_store_is_back() {
+    let rig = Rig::new(Store::Redis).source("github", "provider: github");
+    let gate = rig.start();
+    rig.redis().kill();
+    gate.wait_for_log("the store is down");
+    rig.app.next(Reply::status(500));
+    gate.send(&Hook::github("only-copy")).is(500, "app_error");
+    rig.redis().restart();
+    gate.wait_for_metric(
+        "oncegate_late_deliveries_total source=github outcome=forwarded",
+        1,
+    );
+    gate.deliver(&Hook::github("only-copy"))
+        .is(200, "duplicate");
+    assert_eq!(rig.app.count(), 2);
+}
+
+#[test]
+fn an_outage_does_not_send_a_waiting_copy_after_the_first() {
+    let rig = Rig::new(Store::Redis).stripe("{ on_store_error: forward, wait: 60s }");
+    let (gate, hook) = (rig.start(), Hook::stripe("evt_1"));
+    rig.app.hold();
+    let _first = gate.begin_held(&hook, &rig.app);
+    let mut second = gate.begin(&hook);
+    gate.wait_for_metric("oncegate_store_duration_seconds_count operation=read", 2);
+    rig.redis().kill();
+    second.response().is(503, "store_unavailable");
+    assert_eq!(rig.app.count(), 1);
+}
