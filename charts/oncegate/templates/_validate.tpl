@@ -42,6 +42,10 @@
 {{- $secrets := dict -}}
 {{- with $v.config.store -}}
   {{- $_ := set $secrets "config.store.password" .password -}}
+  {{- $_ := set $secrets "config.store.sentinel.password" (dig "sentinel" "password" "" .) -}}
+  {{- if and (not .namespace) (gt (len (print $.Release.Namespace "." $.Release.Name)) 64) -}}
+    {{- $problems = append $problems "the release's namespace and name are too long for a store namespace: set config.store.namespace" -}}
+  {{- end -}}
   {{- if regexMatch "://[^/\"]*:[^/\"]*@" (toJson .) -}}
     {{- $problems = append $problems "config.store has a password in a URL, which would show in a ConfigMap: use config.store.password" -}}
   {{- end -}}
