@@ -98,3 +98,46 @@ fn the_metrics_port_serves_probes_and_no_webhooks() {
         ["/healthz", "/readyz", "/metrics", "/stripe"].map(|path| gate.probe(path).unwrap());
     assert_eq!(statuses, [200, 200, 200, 404]);
 }
+
+#[test]
+fn a_terminal_gets_readable_lines_in_which_a_senders_text_stays_text() {
+    let rig = Rig::embedded();
+    let gate = rig.start();
+    gate.stop();
+    // `script` gives the proxy a terminal.
+    let serve = gate.command(&["serve"]);
+    let words = std::iter::once(serve.get_program()).chain(serve.get_args());
+    let line: Vec<_> = words.map(|word| format!("'{}'", word.display())).collect();
+    let mut script = std::process::Command::new("script");
+    let terminal =
+        Process::spawn(script.args(["-qfc", &format!("exec {}", line.join(" ")), "/dev/null"]));
+    eventually("oncegate is ready", || gate.probe("/readyz") == Some(200));
+    gate.deliver(&Hook::stripe_body(r#"{"id":"evt\u001b[2J"}"#))
+        .is(200, "forwarded");
+    eventually("the line is shown", || {
+        terminal
+            .stdout()
+            .contains(r#"outcome=forwarded key="evt%1B[2J""#)
+    });
+    terminal.signal("TERM");
+    terminal.wait();
+}
+
+#[test]
+fn a_duplicate_costs_one_store_call_and_a_first_delivery_two() {
+    let rig = Rig::new(Store::Redis);
+    let gate = rig.start();
+    let calls = || {
+        let metrics = gate.metrics();
+        let count = |operation| {
+            metrics.get(&format!(
+                "oncegate_store_duration_seconds_count operation={operation}"
+            ))
+        };
+        ["claim", "settle", "read"].map(|operation| count(operation).unwrap())
+    };
+    gate.send(&Hook::stripe("evt_1")).is(200, "forwarded");
+    assert_eq!(calls(), [1.0, 1.0, 0.0]);
+    gate.send(&Hook::stripe("evt_1")).is(200, "duplicate");
+    assert_eq!(calls(), [2.0, 1.0, 0.0]);
+}

@@ -302,3 +302,6 @@ fn due_after_free(
         _ => event.first_seen.min(now),
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,151 @@
+use super::*;
+use crate::rules::Retries;
+
+const NOW: Millis = Millis(1_000_000);
+const LEASE: Duration = Duration::from_secs(10);
+const FIRST: Owner = Owner([1; 8]);
+const SECOND: Owner = Owner([2; 8]);
+
+fn policy() -> Policy {
+    Policy {
+        lease: LEASE,
+        on_unknown: OnUnknown::Hold,
+        on_app_error: OnAppError::Relay,
+        retries: Retries {
+            attempts: 2,
+            ..Retries::default()
+        },
+        keep_requests: false,
+    }
+}
+
+fn copy(owner: Owner) -> Copy {
+    Copy {
+        owner,
+        fingerprint: 7,
+        labels: Labels::new(),
+    }
+}
+
+fn arrival(stored: Option<&Event>, offered: Offered, now: Millis) -> Step<Event, Arrival> {
+    arrive(
+        stored,
+        &copy(SECOND),
+        Intent::Forward,
+        offered,
+        &policy(),
+        now,
+    )
+}
+
+fn in_progress() -> Event {
+    let step = arrive(None, &copy(FIRST), Intent::Forward, Some(9), &policy(), NOW);
+    Event {
+        written: NOW,
+        ..step.write.unwrap()
+    }
+}
+
+fn settled(event: &Event, ending: Ending, offered: Offered) -> Event {
+    let report = Report {
+        owner: event.owner.unwrap(),
+        ending,
+    };
+    settle(Some(event), &report, offered, &policy(), NOW)
+        .write
+        .unwrap()
+}
+
+#[test]
+fn each_ending_leads_to_its_state_and_each_state_to_its_answer() {
+    for (ending, state, repeat) in [
+        (Ending::Accepted, State::Done, Arrival::Acknowledge),
+        (
+            Ending::Refused { status: 500 },
+            State::Failed,
+            Arrival::Claimed,
+        ),
+        (
+            Ending::NotSent(Obstacle::OutOfTime),
+            State::Failed,
+            Arrival::Claimed,
+        ),
+        (
+            Ending::Unknown(Doubt::TimedOut),
+            State::NeedsReview,
+            Arrival::Acknowledge,
+        ),
+    ] {
+        let event = settled(&in_progress(), ending, Some(9));
+        assert_eq!(
+            (event.state, event.request.is_some()),
+            (state, state != State::Done)
+        );
+        assert_eq!(arrival(Some(&event), Some(9), NOW).then, repeat);
+    }
+}
+
+#[test]
+fn a_repeat_waits_until_the_lease_ends_and_then_brings_the_request() {
+    let (event, expiry) = (in_progress(), NOW + LEASE);
+    assert_eq!(
+        arrival(Some(&event), Some(9), Millis(expiry.0 - 1)),
+        Step::stay(Arrival::Wait)
+    );
+    assert_eq!(arrival(Some(&event), None, expiry).then, Arrival::NoRoom);
+    let step = arrival(Some(&event), Some(9), expiry);
+    assert!(step.stores_request && step.write.unwrap().is_in_custody());
+}
+
+#[test]
+fn a_late_refusal_of_an_acknowledged_event_queues_it_until_its_attempts_are_used_up() {
+    let held = arrival(Some(&in_progress()), Some(9), NOW + LEASE)
+        .write
+        .unwrap();
+    let queued = settled(&held, Ending::Refused { status: 500 }, None);
+    let State::Queued { due } = queued.state else {
+        panic!("{queued:?}")
+    };
+    assert!(!collect(Some(&queued), SECOND, &policy(), NOW).then);
+
+    let claimed = collect(Some(&queued), SECOND, &policy(), due)
+        .write
+        .unwrap();
+    let paused = settled(&claimed, Ending::Refused { status: 503 }, None);
+    assert_eq!(
+        (paused.state, paused.attempts),
+        (State::Queued { due: NOW }, 1)
+    );
+    let dead = settled(&claimed, Ending::Refused { status: 500 }, None);
+    assert!(dead.state == State::Failed && dead.is_in_custody());
+}
+
+#[test]
+fn an_owner_settles_once_and_never_over_a_newer_attempt() {
+    let failed = settled(&in_progress(), Ending::Refused { status: 500 }, None);
+    let reclaimed = arrival(Some(&failed), None, NOW).write.unwrap();
+    let report = Report {
+        owner: FIRST,
+        ending: Ending::Accepted,
+    };
+    for event in [failed, reclaimed] {
+        assert_eq!(
+            settle(Some(&event), &report, None, &policy(), NOW),
+            Step::stay(false)
+        );
+    }
+}
+
+#[test]
+fn backoff_doubles_within_its_jitter_up_to_the_limit() {
+    let seconds = |failures, jitter| Retries::default().delay(failures, jitter).as_secs();
+    assert_eq!(
+        [
+            seconds(3, 0),
+            seconds(3, 255),
+            seconds(4, 255),
+            seconds(u32::MAX, 255)
+        ],
+        [2, 4, 8, 3600]
+    );
+}
