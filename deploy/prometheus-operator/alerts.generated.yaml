@@ -143,6 +143,20 @@ spec:
             description: The oldest has been due for {{ $value | humanizeDuration }}.
             runbook: docs/runbook.md#oncegatebacklogstalled
 
+        # A few events that the app keeps refusing are rescheduled each time, so are never overdue.
+        - alert: OncegateLateDeliveryFailing
+          expr: |-
+            sum by (namespace, job, source) (rate(oncegate_late_deliveries_total{outcome="app_error"}[5m])) > 0
+            unless
+            sum by (namespace, job, source) (rate(oncegate_late_deliveries_total{outcome="forwarded"}[5m])) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: The app refuses every queued event from {{ $labels.source }}.
+            description: The sender was answered 200, and will not send them again.
+            runbook: docs/runbook.md#oncegatelatedeliveryfailing
+
         - alert: OncegateReloadFailed
           expr: |-
             min by (namespace, job) (oncegate_config_reload_successful) == 0

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import threading
+import time
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import urlencode
@@ -38,19 +39,31 @@ class App(BaseHTTPRequestHandler):
 class Prometheus:
     port: int
     exposition: bytes = b""
+    frozen_at: float | None = None
 
     def api(self, path, **parameters):
         answer = request(self.port, f"/api/v1/{path}?{urlencode(parameters)}")
         assert answer.status == 200, answer.body
         return json.loads(answer.body)["data"]
 
-    def query(self, expression):
+    def query(self, expression, at=None):
         """Gives the labels and the value of each series."""
-        found = self.api("query", query=expression)["result"]
+        at = at or self.frozen_at or time.time()
+        found = self.api("query", query=expression, time=at)["result"]
         return [(series["metric"], float(series["value"][1])) for series in found]
 
     def wait_for_both_replicas(self, expression):
         eventually(expression, lambda: len(self.query(expression)) == 2)
+
+    def freeze(self):
+        """Pins queries to a well-scraped moment, since a scrape that times out hides its gauges."""
+
+        def good_moment():
+            moment = time.time()
+            self.wait_for_both_replicas(f"timestamp(up) > {moment}")
+            return moment if len(self.query("up == 1", at=moment)) == 2 else None
+
+        self.frozen_at = eventually("both replicas are scraped", good_moment)
 
 
 def start_app(lab):
@@ -126,5 +139,6 @@ def prometheus(tmp_path_factory):
         )
         prometheus.wait_for_both_replicas("sum by (instance) (oncegate_store_errors_total) > 0")
 
+        prometheus.freeze()
         prometheus.exposition = request(gates[0].metrics_port, "/metrics").body
         yield prometheus

@@ -2,6 +2,7 @@
 
 import math
 import re
+import time
 
 import pytest
 from shipped import ALERTS, DASHBOARD, PANELS, promtool
@@ -87,7 +88,7 @@ def test_every_metric_and_label_value_that_a_query_names_exists(prometheus):
 
 def test_the_alerts_that_need_no_wait_fire_on_real_traffic(prometheus):
     def firing():
-        found = prometheus.query('ALERTS{alertstate="firing", namespace="shop"}')
+        found = prometheus.query('ALERTS{alertstate="firing", namespace="shop"}', at=time.time())
         return {(labels["alertname"], labels.get("source")) for labels, _ in found}
 
     expected = {("OncegateUnguardedForwarding", "pushes"), ("OncegateKeyConflicts", "orders")}
