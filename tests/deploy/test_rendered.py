@@ -1,9 +1,9 @@
 """What must hold for every way of running oncegate on Kubernetes."""
 
-import secrets
+import json
 
 import pytest
-import yaml
+from cluster import Cluster
 from manifests import (
     DEPLOY,
     EMBEDDED,
@@ -16,9 +16,7 @@ from manifests import (
     helm,
     kustomize,
     mounts,
-    one,
     pod,
-    run,
     time_to_stop,
     values,
 )
@@ -61,64 +59,15 @@ def objects(request, parent):
 
 
 @pytest.fixture(scope="module")
-def dry_run(tmp_path_factory):
-    """Offers objects to a real API server, in a namespace under the restricted standard."""
+def cluster(tmp_path_factory):
     with Lab(tmp_path_factory.mktemp("cluster")) as lab:
-        kubectl = start_api_server(lab)
-        run(*kubectl, "create", "namespace", "shop")
-        labels = [f"pod-security.kubernetes.io/{mode}=restricted" for mode in ("enforce", "warn")]
-        run(*kubectl, "label", "namespace", "shop", *labels)
-        # Pod Security only warns about a Deployment.
-        apply = [*kubectl, "apply", "-n", "shop", "--dry-run=server", "--warnings-as-errors", "-f-"]
-        yield lambda objects: run(*apply, stdin=yaml.safe_dump_all(objects)).stdout
+        yield Cluster(lab)
 
 
-def start_api_server(lab):
-    """Gives the start of a kubectl command for it."""
-    client, peer, port, token = lab.port(), lab.port(), lab.port(), secrets.token_hex()
-    etcd = f"http://127.0.0.1:{client}"
-    lab.start(
-        "etcd",
-        "--data-dir=etcd",
-        f"--listen-client-urls={etcd}",
-        f"--advertise-client-urls={etcd}",
-        f"--listen-peer-urls=http://127.0.0.1:{peer}",
-        port=client,
-    )
-    (lab.folder / "tokens.csv").write_text(f"{token},admin,1,system:masters\n")
-    run("openssl", "genrsa", "-out", lab.folder / "accounts.key", 2048)
-    lab.start(
-        "kube-apiserver",
-        f"--etcd-servers={etcd}",
-        "--bind-address=127.0.0.1",
-        "--advertise-address=127.0.0.1",
-        "--endpoint-reconciler-type=none",
-        f"--secure-port={port}",
-        "--cert-dir=certs",
-        "--token-auth-file=tokens.csv",
-        "--service-account-key-file=accounts.key",
-        "--service-account-signing-key-file=accounts.key",
-        "--service-account-issuer=https://localhost",
-        "--disable-admission-plugins=ServiceAccount",
-        port=port,
-    )
-    kubectl = [
-        "kubectl",
-        f"--server=https://127.0.0.1:{port}",
-        f"--certificate-authority={lab.folder}/certs/apiserver.crt",
-        f"--token={token}",
-        f"--cache-dir={lab.folder}/cache",
-    ]
-
-    def is_ready():
-        try:
-            return run(*kubectl, "get", "--raw=/readyz")
-        except Refused as refusal:
-            print(refusal)
-            return False
-
-    eventually("the API server is ready", is_ready)
-    return kubectl
+@pytest.fixture(scope="module")
+def dry_run(cluster):
+    cluster.add_restricted_namespace("shop")
+    return lambda objects: cluster.apply("shop", objects, "--dry-run=server")
 
 
 def test_the_api_server_accepts_it(objects, dry_run):
@@ -164,10 +113,27 @@ def test_changed_files_can_reach_the_pod(objects):
     assert not any("subPath" in mount for mount in container(objects)["volumeMounts"])
 
 
-def test_the_kustomization_leaves_the_app_alone_and_keeps_unready_pods_reachable():
+def test_the_kustomization_leaves_the_app_alone():
     objects = kustomize("sidecar")
     app = documents((DEPLOY / "sidecar" / "app.yaml").read_text())
     assert pod(objects)["spec"]["containers"] == pod(app)["spec"]["containers"]
     assert container(objects)["restartPolicy"] == "Always"
-    webhooks = one([o for o in objects if o["metadata"]["name"] == "shop-webhooks"], "Service")
-    assert webhooks["spec"]["publishNotReadyAddresses"]
+
+
+def test_an_unready_pod_stays_in_the_webhooks_service_alone(cluster):
+    objects = kustomize("sidecar")
+    node = {"apiVersion": "v1", "kind": "Node", "metadata": {"name": "node"}}
+    replica = {"apiVersion": "v1", "kind": "Pod"} | pod(kustomize("sidecar"))
+    replica["metadata"]["name"], replica["spec"]["nodeName"] = "replica", "node"
+    cluster.add_restricted_namespace("live")
+    cluster.apply("live", [*objects, node, replica])
+    cluster.start_endpoint_controller()
+
+    for is_ready in True, False:
+        # What a kubelet would report.
+        conditions = [{"type": "Ready", "status": str(is_ready)}]
+        status = {"status": {"phase": "Running", "podIP": "192.0.2.1", "conditions": conditions}}
+        patch = ["--subresource=status", "--patch", json.dumps(status)]
+        cluster.kubectl("patch", "-n", "live", "pod/replica", *patch)
+        expected = {"shop": is_ready, "shop-webhooks": True}
+        eventually(f"it is {expected}", lambda want=expected: cluster.endpoints("live") == want)
