@@ -58,7 +58,9 @@ class Cluster:
         """Whether each Service that has an endpoint sends traffic to it."""
         slices = json.loads(self.kubectl("get", "endpointslices", "-n", namespace, "-o", "json"))
         return {
-            item["metadata"]["labels"]["kubernetes.io/service-name"]: endpoint["conditions"]["ready"]
+            item["metadata"]["labels"]["kubernetes.io/service-name"]: endpoint["conditions"][
+                "ready"
+            ]
             for item in slices["items"]
             for endpoint in item["endpoints"] or []
         }

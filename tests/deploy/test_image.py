@@ -38,7 +38,9 @@ class Container:
 @pytest.fixture(scope="module")
 def image(tmp_path_factory):
     if os.geteuid() != 0:
-        message = "THE IMAGE WAS NOT BUILT OR RUN: buildah needs root. Run tests/run deploy as root."
+        message = (
+            "THE IMAGE WAS NOT BUILT OR RUN: buildah needs root. Run tests/run deploy as root."
+        )
         warnings.warn(message, stacklevel=1)
         pytest.skip(message)
     container = Container(tmp_path_factory.mktemp("image"))

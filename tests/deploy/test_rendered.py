@@ -28,6 +28,7 @@ EVERYTHING = {
     "image": {"digest": "sha256:" + "0" * 64},
     "config": {
         "listen": "[::]:8443",
+        "pass": ["/"],
         "metrics": {"listen": "0.0.0.0:9999"},
         "shutdown": {"delay": "1500ms", "drain": "2m 5s"},
         "sources": {"stripe": {"limits": {"open_events": 5_000_000}}},
