@@ -15,6 +15,7 @@ use crate::upstream::Client;
 /// request finishes under the one that it started with.
 pub struct Generation {
     pub process: Process,
+    pub tls: Option<Arc<rustls::ServerConfig>>,
     pub gate: Gate,
     pub lanes: Vec<Arc<Lane>>,
     stop: CancellationToken,
@@ -37,8 +38,10 @@ impl Generation {
             .collect::<anyhow::Result<Vec<_>>>()?;
         Ok(Self {
             process: config.process,
+            tls: config.tls,
             gate: Gate::new(
                 &lanes,
+                config.pass,
                 config.limits,
                 services.budget.clone(),
                 services.metrics.sourceless()?,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::signal::unix::Signal;
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
@@ -18,6 +18,7 @@ const INTERVAL: Duration = Duration::from_secs(1);
 pub struct Reloader {
     pub services: Arc<Services>,
     pub current: Arc<ArcSwap<Generation>>,
+    pub tls: Arc<ArcSwapOption<rustls::ServerConfig>>,
     pub layers: Layers,
     /// As the last load found them, whether or not it succeeded.
     pub inputs: Inputs,
@@ -72,6 +73,7 @@ impl Reloader {
         old.stop_couriers();
         new.start_couriers(Some(&old));
         self.current.store(new.clone());
+        self.tls.store(new.tls.clone());
         for gone in old.lanes.iter().map(|lane| &lane.source.name) {
             if new.lanes.iter().all(|lane| lane.source.name != *gone) {
                 self.services.metrics.forget_open_events(gone);

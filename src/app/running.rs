@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use arc_swap::ArcSwap;
+use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::signal::unix::Signal;
 use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep, timeout_at};
@@ -25,6 +25,7 @@ pub struct Running {
     pub metrics_address: SocketAddr,
     services: Arc<Services>,
     current: Arc<ArcSwap<Generation>>,
+    tls: Arc<ArcSwapOption<rustls::ServerConfig>>,
     readiness: Arc<Readiness>,
     stop_accepting: CancellationToken,
     serving: JoinHandle<()>,
@@ -43,18 +44,20 @@ impl Running {
         let (process, current) = (&first.process, Arc::new(ArcSwap::new(first.clone())));
 
         let status = bind("metrics.listen", process.metrics_listen, Limits::INTERNAL)?;
+        let tls = Arc::new(ArcSwapOption::new(first.tls.clone()));
         let listener = bind("listen", process.listen, process.server)?
+            .with_tls(tls.clone())
             .counting_refusals(services.metrics.sourceless()?);
         let (address, metrics_address) = (listener.address()?, status.address()?);
         let readiness = serve_status(status, &listener, &services);
 
         first.start_couriers(None);
         let (generations, stop_accepting) = (current.clone(), CancellationToken::new());
-        let handle = move |request| {
+        let handle = move |request, peer| {
             let generation = generations.load_full();
-            async move { generation.gate.handle(request).await }
+            async move { generation.gate.handle(request, peer).await }
         };
-        let serving = tokio::spawn(listener.serve(handle, stop_accepting.clone()));
+        let serving = tokio::spawn(listener.serve_peers(handle, stop_accepting.clone()));
         readiness.set(true);
         tracing::info!(listen = %address, metrics = %metrics_address, sources = first.lanes.len(), "ready");
         Ok(Self {
@@ -62,6 +65,7 @@ impl Running {
             metrics_address,
             services,
             current,
+            tls,
             readiness,
             stop_accepting,
             serving,
@@ -79,6 +83,7 @@ impl Running {
         Reloader {
             services,
             current,
+            tls: self.tls.clone(),
             layers,
             inputs,
             hangup,

@@ -33,6 +33,19 @@ impl Check {
             "listen: {}\nmetrics: {}",
             process.listen, process.metrics_listen
         )?;
+        writeln!(
+            out,
+            "tls: {}",
+            if config.tls.is_some() { "on" } else { "off" }
+        )?;
+        if let Some(pass) = &config.pass {
+            let (prefixes, app) = (joined(&pass.prefixes), &pass.upstream);
+            writeln!(
+                out,
+                "pass: {prefixes} to {}, forwarded_for {}",
+                app.address, app.forwarded_for
+            )?;
+        }
         match &process.store {
             Some(redis) => writeln!(out, "store: {redis}")?,
             None => writeln!(out, "store: embedded")?,
@@ -99,9 +112,10 @@ fn effective(source: &Source) -> Vec<(&'static str, String)> {
         (
             "upstream",
             format!(
-                "{}, timeout {}",
+                "{}, timeout {}, forwarded_for {}",
                 source.upstream.address,
-                time(source.upstream.timeout)
+                time(source.upstream.timeout),
+                source.upstream.forwarded_for
             ),
         ),
     ];
@@ -132,6 +146,10 @@ async fn connect(config: &Config) -> io::Result<bool> {
     for source in &config.sources {
         let app = format!("the app of {} at {}", source.name, source.upstream.address);
         is_good &= report(&app, Client::new(&source.upstream).probe().await)?;
+    }
+    if let Some(pass) = &config.pass {
+        let app = format!("the app behind `pass` at {}", pass.upstream.address);
+        is_good &= report(&app, Client::new(&pass.upstream).probe().await)?;
     }
     Ok(is_good)
 }

@@ -13,7 +13,7 @@ use crate::config::{Config, Layers};
 use crate::gate::{EVENT_HEADER, OUTCOME_HEADER};
 use crate::model::{Millis, Request};
 use crate::source::{Source, Spellings};
-use crate::upstream::{Address, App, Client, Deadline, Sent, Settings};
+use crate::upstream::{Address, App, Client, Deadline, Sent, Settings, trust};
 
 #[derive(clap::Args)]
 pub struct Send {
@@ -64,14 +64,8 @@ impl Send {
                 names.join(", ")
             );
         };
-        let address = self
-            .to
-            .clone()
-            .map_or_else(|| local(config.process.listen), Ok)?;
-        let (sender, request) = (
-            Sender::to(address, source.policy.lease + source.wait),
-            self.request(source)?,
-        );
+        let sender = Sender::with(self.proxy(&config)?, source.policy.lease + source.wait);
+        let request = self.request(source)?;
         let mut is_accepted = true;
         for _ in 0..self.repeat {
             let reply = sender.deliver(source, request.clone()).await?;
@@ -88,6 +82,24 @@ impl Send {
             ExitCode::SUCCESS
         } else {
             ExitCode::FAILURE
+        })
+    }
+
+    fn proxy(&self, config: &Config) -> anyhow::Result<Settings> {
+        let address = match (self.to.clone(), local(config.process.listen)?) {
+            (Some(address), _) => address,
+            (None, Address::Http(own)) if config.tls.is_some() => Address::Https(own),
+            (None, own) => own,
+        };
+        let tls = address
+            .is_https()
+            .then(|| match config.certificate.clone() {
+                Some(own) => trust::own_or_signed_by(own, trust::system_roots()),
+                None => trust::signed_by(trust::system_roots()),
+            });
+        Ok(Settings {
+            tls: tls.transpose()?,
+            ..Settings::new(address)
         })
     }
 
@@ -183,9 +195,13 @@ pub struct Reply {
 
 impl Sender {
     pub fn to(address: Address, timeout: Duration) -> Self {
+        Self::with(Settings::new(address), timeout)
+    }
+
+    fn with(proxy: Settings, timeout: Duration) -> Self {
         Self {
-            client: Client::new(&Settings::new(address.clone())),
-            address,
+            client: Client::new(&proxy),
+            address: proxy.address,
             timeout,
         }
     }

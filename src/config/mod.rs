@@ -12,9 +12,11 @@ mod secret;
 mod signature;
 mod source;
 mod store;
+mod tls;
 mod upstream;
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde_json::Value;
 
@@ -25,12 +27,17 @@ pub use process::Process;
 
 use self::node::{Findings, Node, Section};
 use self::secret::Outside;
+use self::upstream::Upstream;
 use crate::gate;
 use crate::source::Source;
 
 pub struct Config {
     pub process: Process,
     pub limits: gate::Limits,
+    pub tls: Option<Arc<rustls::ServerConfig>>,
+    /// The certificate that `tls` shows.
+    pub certificate: Option<rustls::pki_types::CertificateDer<'static>>,
+    pub pass: Option<gate::PassSettings>,
     pub sources: Vec<Source>,
     pub warnings: Vec<Finding>,
 }
@@ -81,7 +88,12 @@ impl Config {
 fn read_root(root: &Section, outside: &Outside) -> Option<Config> {
     let (server, limits) = process::limits(root);
     let process = process::read(root, server, outside);
-    let sources = source::read_all(root, outside)?;
+    let (tls, certificate) = root
+        .read("tls", |node| tls::listener(node, outside))
+        .unzip();
+    let upstream = Upstream::default().overlaid_by(root, outside);
+    let pass = upstream.pass(root);
+    let sources = source::read_all(root, outside, upstream)?;
     if let Some(slow) = sources
         .iter()
         .find(|source| source.upstream.timeout > process.shutdown.drain)
@@ -94,6 +106,9 @@ fn read_root(root: &Section, outside: &Outside) -> Option<Config> {
     Some(Config {
         process,
         limits,
+        tls,
+        certificate,
+        pass,
         sources,
         warnings: Vec::new(),
     })

@@ -15,8 +15,7 @@ struct Shared<'a> {
     public_url: Option<String>,
 }
 
-pub fn read_all(root: &Section, outside: &Outside) -> Option<Vec<Source>> {
-    let upstream = Upstream::default().overlaid_by(root);
+pub fn read_all(root: &Section, outside: &Outside, upstream: Upstream) -> Option<Vec<Source>> {
     let shared = Shared {
         root,
         outside,
@@ -73,7 +72,7 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
         route::check_captures(&source.at("key"), route, identity.selectors());
     }
     let sender = Sender::read(source);
-    let upstream = shared.upstream.overlaid_by(source);
+    let upstream = shared.upstream.overlaid_by(source, shared.outside);
     let statuses = |name, default| {
         source
             .read(name, policy::statuses)

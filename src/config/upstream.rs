@@ -1,13 +1,21 @@
+use std::sync::Arc;
 use std::time::Duration;
 
+use rustls::ClientConfig;
+
 use super::node::{Node, Section};
-use crate::upstream::{Address, Settings};
+use super::secret::Outside;
+use super::tls;
+use crate::gate::PassSettings;
+use crate::upstream::{Address, ForwardedFor, Settings, trust};
 
 /// An `upstream:` map. A source's own takes what it leaves out from the top-level one.
 #[derive(Clone)]
 pub struct Upstream {
     address: Option<Address>,
     has_url: bool,
+    tls: Option<Arc<ClientConfig>>,
+    forwarded_for: ForwardedFor,
     timeout: Duration,
     idle_timeout: Duration,
 }
@@ -17,6 +25,8 @@ impl Default for Upstream {
         Self {
             address: None,
             has_url: false,
+            tls: None,
+            forwarded_for: ForwardedFor::Preserve,
             timeout: Settings::TIMEOUT,
             idle_timeout: Settings::IDLE_TIMEOUT,
         }
@@ -24,16 +34,62 @@ impl Default for Upstream {
 }
 
 impl Upstream {
-    pub fn overlaid_by(&self, parent: &Section) -> Self {
-        parent.within("upstream", |upstream| Self {
-            has_url: self.has_url || upstream.get("url").is_some(),
-            address: upstream.read("url", Node::parse).or(self.address.clone()),
-            timeout: upstream
-                .read("timeout", Node::positive_duration)
-                .unwrap_or(self.timeout),
-            idle_timeout: upstream
-                .read("idle_timeout", Node::duration)
-                .unwrap_or(self.idle_timeout),
+    pub fn overlaid_by(&self, parent: &Section, outside: &Outside) -> Self {
+        parent.within("upstream", |upstream| {
+            let address = upstream.read("url", Node::parse).or(self.address.clone());
+            Self {
+                has_url: self.has_url || upstream.get("url").is_some(),
+                tls: self.trust(upstream, address.as_ref(), outside),
+                address,
+                forwarded_for: upstream
+                    .read("forwarded_for", Node::choice)
+                    .unwrap_or(self.forwarded_for),
+                timeout: upstream
+                    .read("timeout", Node::positive_duration)
+                    .unwrap_or(self.timeout),
+                idle_timeout: upstream
+                    .read("idle_timeout", Node::duration)
+                    .unwrap_or(self.idle_timeout),
+            }
+        })
+    }
+
+    /// The system's roots take memory, so they are read only for an `https` URL with no `ca`.
+    fn trust(
+        &self,
+        upstream: &Section,
+        address: Option<&Address>,
+        outside: &Outside,
+    ) -> Option<Arc<ClientConfig>> {
+        let is_https = address.is_some_and(Address::is_https);
+        let roots = match upstream.get("ca") {
+            Some(ca) => {
+                if address.is_some() && !is_https {
+                    ca.warn("has no effect on this url, which is not https");
+                }
+                tls::roots(&ca, outside)?
+            }
+            None if is_https && self.tls.is_none() => trust::system_roots(),
+            None => return self.tls.clone(),
+        };
+        if roots.is_empty() {
+            return upstream.at("ca").refuse("missing, and this system has no root certificates; name the PEM file of the app's authority");
+        }
+        upstream.node.accept(trust::signed_by(roots))
+    }
+
+    /// The `pass:` prefixes, which lead to this app.
+    pub fn pass(&self, root: &Section) -> Option<PassSettings> {
+        let prefixes = root.read("pass", |pass| pass.list(|prefix| prefix.parse()));
+        let prefixes = prefixes.filter(|prefixes| !prefixes.is_empty())?;
+        if !self.has_url {
+            return root
+                .at("pass")
+                .refuse("needs the top-level upstream.url; say where the app listens");
+        }
+        Some(PassSettings {
+            prefixes,
+            upstream: self.clone().settings(root)?,
         })
     }
 
@@ -48,6 +104,8 @@ impl Upstream {
         }
         Some(Settings {
             address: self.address?,
+            tls: self.tls,
+            forwarded_for: self.forwarded_for,
             timeout: self.timeout,
             idle_timeout: self.idle_timeout,
         })

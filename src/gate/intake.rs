@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::header::{CONTENT_LENGTH, HOST};
-use http::{Extensions, HeaderValue, Method};
+use http::header::{CONTENT_LENGTH, COOKIE, HOST};
+use http::{Extensions, HeaderMap, HeaderValue, Method, Version};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 
 use super::budget::{Budget, Share};
 use super::{Answer, Delivery, Limits};
 use crate::model::{Outcome, Request};
-use crate::upstream::strip_hop_by_hop;
+use crate::upstream::{self, strip_hop_by_hop};
 
 pub struct Intake {
     /// Its body is empty until `read_body` succeeds.
@@ -29,6 +29,7 @@ enum Trouble {
     NoRoom,
     TooSlow,
     Broken,
+    Ambiguous,
 }
 
 impl Intake {
@@ -47,6 +48,9 @@ impl Intake {
                 .cloned()
                 .map(Into::into)
                 .unwrap_or_default();
+        }
+        if head.version == Version::HTTP_2 {
+            join_cookies(&mut head.headers);
         }
         let request = Request {
             method: head.method,
@@ -75,6 +79,28 @@ impl Intake {
             }
         }
         self.trouble.is_none()
+    }
+
+    pub fn refuse_as_ambiguous(&mut self) {
+        self.trouble.get_or_insert(Trouble::Ambiguous);
+        self.unread = None;
+    }
+
+    /// The request as it came, whether or not routing had to read its body.
+    pub fn into_stream(self) -> (upstream::Request, Share) {
+        let Request {
+            method,
+            target,
+            headers,
+            body,
+            ..
+        } = self.request;
+        let mut request = upstream::Request::new(self.unread.map_or(body.into(), Into::into));
+        *request.method_mut() = method;
+        *request.uri_mut() = target;
+        *request.headers_mut() = headers;
+        *request.extensions_mut() = self.spelling;
+        (request, self.share)
     }
 
     pub async fn finish(mut self) -> Result<(Delivery, Share), Answer> {
@@ -106,6 +132,20 @@ impl Intake {
             },
             share,
         ))
+    }
+}
+
+/// HTTP/2 may send each cookie apart, where HTTP/1 allows one header.
+fn join_cookies(headers: &mut HeaderMap) {
+    let cookies: Vec<_> = headers
+        .get_all(COOKIE)
+        .iter()
+        .map(HeaderValue::as_bytes)
+        .collect();
+    if cookies.len() > 1
+        && let Ok(joined) = HeaderValue::from_bytes(&cookies.join(&b"; "[..]))
+    {
+        headers.insert(COOKIE, joined);
     }
 }
 
@@ -155,6 +195,8 @@ impl Trouble {
             }
             Self::TooSlow => Answer::try_again(Outcome::Overloaded)
                 .because("the body took longer than limits.body_timeout"),
+            Self::Ambiguous => Answer::refusal(Outcome::BadRequest)
+                .because("the request fits the `match` of two sources"),
             Self::Broken => Answer::refusal(Outcome::BadRequest)
                 .because("the body was cut short or badly framed"),
         }

@@ -5,6 +5,7 @@ mod answer;
 mod budget;
 mod intake;
 mod observe;
+mod pass;
 mod router;
 mod webhook;
 
@@ -16,14 +17,16 @@ use tokio::time::Instant;
 
 pub use answer::{Answer, EVENT_HEADER, OUTCOME_HEADER};
 pub use budget::Budget;
+pub use pass::Settings as PassSettings;
 pub use webhook::{Delivery, receive};
 
 use self::intake::Intake;
+use self::pass::Pass;
 use self::router::Router;
 use crate::attempt::Lane;
 use crate::model::Outcome;
 use crate::telemetry::OutcomeMetrics;
-use crate::upstream::Response;
+use crate::upstream::{Peer, Response};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Limits {
@@ -34,6 +37,7 @@ pub struct Limits {
 
 pub struct Gate {
     router: Router,
+    pass: Option<Pass>,
     limits: Limits,
     budget: Arc<Budget>,
     sourceless: OutcomeMetrics,
@@ -42,28 +46,43 @@ pub struct Gate {
 impl Gate {
     pub fn new(
         lanes: &[Arc<Lane>],
+        pass: Option<PassSettings>,
         limits: Limits,
         budget: Arc<Budget>,
         sourceless: OutcomeMetrics,
     ) -> Self {
         Self {
             router: Router::new(lanes),
+            pass: pass.map(Pass::new),
             limits,
             budget,
             sourceless,
         }
     }
 
-    pub async fn handle(&self, request: http::Request<Incoming>) -> Response {
+    fn refuse(&self, outcome: Outcome) -> Response {
+        self.sourceless.count(outcome);
+        Answer::refusal(outcome).into_response(None)
+    }
+
+    pub async fn handle(&self, request: http::Request<Incoming>, peer: Peer) -> Response {
         let started = Instant::now();
+        if request.method() == http::Method::CONNECT {
+            return self.refuse(Outcome::BadRequest);
+        }
         let mut intake = Intake::new(request, self.limits, &self.budget);
         let Some(lane) = self.router.route(&mut intake).await else {
-            self.sourceless.count(Outcome::NotFound);
-            return Answer::refusal(Outcome::NotFound).into_response(None);
+            return match &self.pass {
+                Some(pass) if pass.covers(intake.request.target.path()) => {
+                    Box::pin(pass.relay(intake, peer, &self.sourceless)).await
+                }
+                _ => self.refuse(Outcome::NotFound),
+            };
         };
         match intake.finish().await {
             Err(answer) => answer.conclude(lane, started),
-            Ok((delivery, share)) => {
+            Ok((mut delivery, share)) => {
+                (lane.source.upstream.forwarded_for).apply(&mut delivery.request.headers, peer);
                 let (tasks, lane) = (&lane.tasks, lane.clone());
                 let work = async move {
                     let response = receive(&lane, delivery).await.conclude(&lane, started);

@@ -33,28 +33,49 @@ impl Router {
                 continue;
             };
             intake.request.captures = captures;
-            let conditions = &lane.source.route.conditions;
-            if !all_hold(conditions.iter().filter(|c| !c.reads_body()), intake) {
-                continue;
-            }
-            let on_the_body = || conditions.iter().filter(|c| c.reads_body());
-            // A body that cannot be read might have matched, and is refused as this source's.
-            if on_the_body().next().is_none()
-                || !intake.read_body().await
-                || all_hold(on_the_body(), intake)
+            if lane.source.route.conditions.is_empty()
+                || Box::pin(self.fits(lane, &path, intake)).await
             {
                 return Some(lane);
             }
         }
         None
     }
+
+    /// `?route=a&route=b` must not reach the app's `b` on the strength of `a`'s signature, so a
+    /// request that also fits a rival source is marked for refusal.
+    async fn fits(&self, lane: &Lane, path: &Spellings<'_>, intake: &mut Intake) -> bool {
+        let route = &lane.source.route;
+        if !may_match(&route.conditions, intake).await {
+            return false;
+        }
+        for (pattern, other) in &self.0 {
+            let rival = &other.source.route;
+            if route.excludes(rival)
+                && pattern.matches(path).is_some()
+                && may_match(&rival.conditions, intake).await
+            {
+                intake.refuse_as_ambiguous();
+            }
+        }
+        true
+    }
 }
 
-fn all_hold<'a>(conditions: impl Iterator<Item = &'a Condition>, intake: &Intake) -> bool {
-    let mut conditions = conditions.peekable();
-    conditions.peek().is_none()
+async fn may_match(conditions: &[Condition], intake: &mut Intake) -> bool {
+    let (on_the_body, on_the_head): (Vec<_>, Vec<_>) =
+        (conditions.iter()).partition(|condition| condition.reads_body(&intake.request));
+    // A body that cannot be read might have matched, and is refused as this source's.
+    all_hold(&on_the_head, intake)
+        && (on_the_body.is_empty() || !intake.read_body().await || all_hold(&on_the_body, intake))
+}
+
+fn all_hold(conditions: &[&Condition], intake: &Intake) -> bool {
+    conditions.is_empty()
         || match View::of(&intake.request, intake.limits.body) {
-            Ok(view) => conditions.all(|condition| condition.holds(&intake.request.method, &view)),
+            Ok(view) => {
+                (conditions.iter()).all(|condition| condition.may_hold(&intake.request, &view))
+            }
             Err(_) => true,
         }
 }

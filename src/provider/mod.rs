@@ -3,6 +3,7 @@
 mod canonical;
 mod identity;
 mod json;
+pub mod loose;
 mod pointer;
 pub mod presets;
 mod selector;

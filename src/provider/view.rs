@@ -75,7 +75,7 @@ impl<'a> View<'a> {
         canonical::hash(self.json()?, ignore)
     }
 
-    fn at(&self, place: &Place, ignore: &[Pointer]) -> Option<Cow<'_, [u8]>> {
+    pub(super) fn at(&self, place: &Place, ignore: &[Pointer]) -> Option<Cow<'_, [u8]>> {
         let hex = |hash: &[u8]| HEXLOWER.encode(hash).into_bytes().into();
         match place {
             Place::Header(name) => header(&self.request.headers, name),
@@ -122,7 +122,7 @@ fn field<'a>(form: &'a [u8], name: &str) -> Option<Cow<'a, [u8]>> {
     })
 }
 
-fn decode(text: &[u8]) -> Cow<'_, [u8]> {
+pub(super) fn decode(text: &[u8]) -> Cow<'_, [u8]> {
     if !text.contains(&b'+') {
         return percent_decode(text).into();
     }

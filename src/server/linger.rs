@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, Sleep, sleep};
 
 const LONGEST_SILENCE: Duration = Duration::from_millis(250);
@@ -17,13 +18,16 @@ pub struct Lingering {
     stream: TcpStream,
     /// Once closing: when silence ends it, and when it ends regardless.
     closing: Option<(Pin<Box<Sleep>>, Instant)>,
+    /// Lives with the socket, so that an upgraded connection still counts.
+    _slot: OwnedSemaphorePermit,
 }
 
 impl Lingering {
-    pub fn new(stream: TcpStream) -> Self {
+    pub fn new(stream: TcpStream, slot: OwnedSemaphorePermit) -> Self {
         Self {
             stream,
             closing: None,
+            _slot: slot,
         }
     }
 }
@@ -64,7 +68,9 @@ impl AsyncWrite for Lingering {
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let Self { stream, closing } = self.get_mut();
+        let Self {
+            stream, closing, ..
+        } = self.get_mut();
         if closing.is_none() {
             ready!(Pin::new(&mut *stream).poll_shutdown(cx))?;
         }

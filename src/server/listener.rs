@@ -1,27 +1,23 @@
-use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use arc_swap::ArcSwapOption;
 use hyper::body::Incoming;
-use hyper::service::service_fn;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
-use hyper_util::server::conn::auto::Builder;
-use hyper_util::server::graceful::GracefulShutdown;
+use rustls::ServerConfig;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
+use super::connection::Connection;
 use super::linger::Lingering;
 use crate::model::Outcome;
 use crate::telemetry::OutcomeMetrics;
-use crate::upstream::Response;
+use crate::upstream::{Peer, Response};
 
-/// Also the most that a connection buffers while it reads a body.
-const LARGEST_HEAD: usize = 64 * 1024;
 const BACKLOG: u32 = 4096;
 /// Connections over the limit that are being told so. Any more are just closed.
 const MOST_REFUSALS: usize = 256;
@@ -49,6 +45,7 @@ pub struct Listener {
     slots: Arc<Semaphore>,
     refusals: Arc<Semaphore>,
     metrics: Option<OutcomeMetrics>,
+    tls: Arc<ArcSwapOption<ServerConfig>>,
 }
 
 impl Listener {
@@ -59,6 +56,8 @@ impl Listener {
             TcpSocket::new_v6()
         }?;
         socket.set_reuseaddr(true)?;
+        // Connections inherit this, which frees the slot of a WebSocket whose peer vanished.
+        socket.set_keepalive(true)?;
         socket.bind(address)?;
         Ok(Self {
             socket: socket.listen(BACKLOG)?,
@@ -66,6 +65,7 @@ impl Listener {
             slots: Arc::new(Semaphore::new(limits.connections)),
             refusals: Arc::new(Semaphore::new(MOST_REFUSALS)),
             metrics: None,
+            tls: Arc::default(),
         })
     }
 
@@ -74,6 +74,11 @@ impl Listener {
             metrics: Some(metrics),
             ..self
         }
+    }
+
+    /// Each new connection gets the settings that are in `tls` at that moment.
+    pub fn with_tls(self, tls: Arc<ArcSwapOption<ServerConfig>>) -> Self {
+        Self { tls, ..self }
     }
 
     pub fn address(&self) -> io::Result<SocketAddr> {
@@ -89,49 +94,50 @@ impl Listener {
     /// Accepts until `stop`, then waits for the requests under way.
     pub async fn serve<H, F>(self, handle: H, stop: CancellationToken)
     where
-        H: Fn(http::Request<Incoming>) -> F + Clone + Send + 'static,
+        H: Fn(http::Request<Incoming>) -> F + Clone + Send + Sync + 'static,
         F: Future<Output = Response> + Send + 'static,
     {
-        let (protocols, graceful) = (Arc::new(self.protocols()), GracefulShutdown::new());
-        while let Some(stream) = stop.run_until_cancelled(self.accept()).await {
+        self.serve_peers(move |request, _| handle(request), stop)
+            .await;
+    }
+
+    /// As `serve`, for a handler that needs to know who is asking.
+    pub async fn serve_peers<H, F>(self, handle: H, stop: CancellationToken)
+    where
+        H: Fn(http::Request<Incoming>, Peer) -> F + Clone + Send + Sync + 'static,
+        F: Future<Output = Response> + Send + 'static,
+    {
+        let connections = TaskTracker::new();
+        while let Some((stream, from)) = stop.run_until_cancelled(self.accept()).await {
             let Ok(slot) = self.slots.clone().try_acquire_owned() else {
                 self.refuse(stream);
                 continue;
             };
-            let (protocols, watcher, handle) =
-                (protocols.clone(), graceful.watcher(), handle.clone());
-            let service = service_fn(move |request| handle(request).map(Ok::<_, Infallible>));
-            tokio::spawn(async move {
-                let connection =
-                    protocols.serve_connection(TokioIo::new(Lingering::new(stream)), service);
-                // A broken connection is the sender's affair, and cancels no work.
-                let _ = watcher.watch(connection).await;
-                drop(slot);
-            });
+            let connection = Connection {
+                stream: Lingering::new(stream, slot),
+                tls: self.tls.load_full(),
+                header_timeout: self.limits.header_timeout,
+                // A token of its own, so that connections do not contend for one lock.
+                stop: stop.child_token(),
+            };
+            let peer = Peer {
+                ip: from.ip(),
+                uses_tls: connection.tls.is_some(),
+            };
+            let handle = handle.clone();
+            connections.spawn(connection.serve(move |request| handle(request, peer)));
         }
         drop(self.socket);
-        graceful.shutdown().await;
+        connections.close();
+        connections.wait().await;
     }
 
-    fn protocols(&self) -> Builder<TokioExecutor> {
-        let mut builder = Builder::new(TokioExecutor::new()).http1_only();
-        builder
-            .http1()
-            .timer(TokioTimer::new())
-            .header_read_timeout(self.limits.header_timeout)
-            .max_buf_size(LARGEST_HEAD)
-            .half_close(true)
-            .preserve_header_case(true)
-            .title_case_headers(true);
-        builder
-    }
-
-    async fn accept(&self) -> TcpStream {
+    async fn accept(&self) -> (TcpStream, SocketAddr) {
         loop {
             match self.socket.accept().await {
-                Ok((stream, _)) => {
+                Ok((stream, from)) => {
                     let _ = stream.set_nodelay(true);
-                    return stream;
+                    return (stream, from);
                 }
                 Err(error) if error.kind() == io::ErrorKind::ConnectionAborted => {}
                 Err(error) => {
@@ -146,12 +152,14 @@ impl Listener {
         if let Some(metrics) = &self.metrics {
             metrics.count(Outcome::Overloaded);
         }
-        if let Ok(slot) = self.refusals.clone().try_acquire_owned() {
+        // A TLS peer could not read the refusal.
+        if self.tls.load().is_none()
+            && let Ok(slot) = self.refusals.clone().try_acquire_owned()
+        {
             tokio::spawn(async move {
-                let mut stream = Lingering::new(stream);
+                let mut stream = Lingering::new(stream, slot);
                 let _ = stream.write_all(REFUSAL).await;
                 let _ = stream.shutdown().await;
-                drop(slot);
             });
         }
     }

@@ -1,5 +1,6 @@
 //! Listeners and their limits.
 
+mod connection;
 mod linger;
 mod listener;
 mod status;

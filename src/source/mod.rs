@@ -1,6 +1,7 @@
 //! A compiled source: where its webhooks come in, how they are told apart, and its policies.
 
 mod path;
+mod prefix;
 mod route;
 mod statuses;
 
@@ -11,6 +12,7 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use strum::{Display, EnumString, VariantNames};
 
 pub use path::{Pattern, Spellings};
+pub use prefix::Prefix;
 pub use route::{Condition, Route};
 pub use statuses::Statuses;
 

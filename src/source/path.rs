@@ -37,11 +37,40 @@ impl<'a> Spellings<'a> {
                     .collect(),
             );
         }
+        if path.contains(['%', '\\']) || path.contains("//") || path.contains("..") {
+            let once: Vec<u8> = percent_decode(path.as_bytes()).collect();
+            for bytes in [path.as_bytes(), &once] {
+                readings.extend([as_a_url(bytes, b"/"), as_a_url(bytes, b"/\\")]);
+                readings.extend(after_host(bytes).map(|rest| as_a_url(rest, b"/\\")));
+            }
+        }
         Self(readings)
     }
 }
 
-fn without_params(segment: &[u8]) -> &[u8] {
+/// A URL parser resolves dots before all else, so `..` can remove an empty segment or `..;`.
+fn as_a_url(path: &[u8], separators: &[u8]) -> Segments<'static> {
+    let mut kept = Vec::new();
+    for segment in path.split(|byte| separators.contains(byte)) {
+        let segment: Vec<u8> = percent_decode(segment).collect();
+        match segment.as_slice() {
+            b"." => {}
+            b".." => drop(kept.pop()),
+            other => kept.push(without_params(other).to_vec().into()),
+        }
+    }
+    resolve(kept.into_iter())
+}
+
+/// A URL parser takes the `a` of `//a/b` for a host.
+fn after_host(path: &[u8]) -> Option<&[u8]> {
+    let is_slash = |byte: &u8| b"/\\".contains(byte);
+    let slashes = path.iter().take_while(|byte| is_slash(byte)).count();
+    let rest = path.get(slashes..).filter(|_| slashes > 1)?;
+    Some(rest.splitn(2, is_slash).nth(1).unwrap_or_default())
+}
+
+pub(super) fn without_params(segment: &[u8]) -> &[u8] {
     segment
         .split(|byte| b";\0".contains(byte))
         .next()
@@ -252,7 +281,8 @@ mod tests {
         let spellings = "/hooks/stripe /HOOKS/Stripe //hooks//stripe/ /hooks/%73tripe /hooks%2Fstripe \
             /hooks%252Fstripe /a/../hooks/./stripe /a/%2e%2e/hooks/stripe /hooks;a=b/stripe;c \
             /a/..;/hooks/stripe /hooks/stripe.json /hooks/stripe. /hooks/stripe%20 /hooks\\stripe \
-            /hooks/stripe%00x /index.php/hooks/stripe /hook%C5%BF/stripe /../hooks/stripe";
+            /hooks/stripe%00x /index.php/hooks/stripe /hook%C5%BF/stripe /../hooks/stripe \
+            /hooks//../stripe /hooks/..;/../stripe //host/hooks/stripe /\\host/hooks/stripe";
         for path in spellings.split_whitespace() {
             assert_eq!(captured("/hooks/stripe", path), Some(vec![]), "{path}");
         }

@@ -3,7 +3,15 @@ use std::fmt;
 use http::{HeaderMap, Method};
 
 use super::Pattern;
-use crate::provider::{Selector, View};
+use crate::model::Request;
+use crate::provider::{Selector, View, loose};
+
+const METHOD_HEADERS: [&str; 3] = [
+    "x-http-method-override",
+    "x-http-method",
+    "x-method-override",
+];
+const METHOD_FIELD: &str = "_method";
 
 /// Which requests are a source's.
 pub struct Route {
@@ -20,10 +28,15 @@ impl Route {
     /// Whether some request would fit both routes equally well.
     pub fn ties_with(&self, other: &Self) -> bool {
         let shares_a_path = |a: &Pattern| other.patterns.iter().any(|b| a.is_same_as(b));
-        let is_excluded = |a: &Condition| other.conditions.iter().any(|b| a.excludes(b));
         self.patterns.iter().any(shares_a_path)
             && self.conditions.len() == other.conditions.len()
-            && !self.conditions.iter().any(is_excluded)
+            && !self.excludes(other)
+    }
+
+    /// Whether they ask for different values in the same place.
+    pub fn excludes(&self, other: &Self) -> bool {
+        let is_excluded = |a: &Condition| other.conditions.iter().any(|b| a.excludes(b));
+        self.conditions.iter().any(is_excluded)
     }
 
     /// A path and query that match, for a test event.
@@ -62,20 +75,32 @@ impl Route {
 }
 
 impl Condition {
-    pub fn reads_body(&self) -> bool {
-        matches!(self, Self::Value(selector, _) if selector.reads_body())
+    pub fn reads_body(&self, request: &Request) -> bool {
+        match self {
+            Self::Method(methods) => {
+                !methods.contains(&request.method)
+                    && request.method == Method::POST
+                    && loose::is_form(&request.headers)
+            }
+            Self::Value(selector, _) => selector.reads_body(),
+        }
     }
 
-    pub fn holds(&self, method: &Method, view: &View) -> bool {
+    /// Whether it holds under any reading that an app might give the request.
+    pub fn may_hold(&self, request: &Request, view: &View) -> bool {
         match self {
-            Self::Method(methods) => methods
-                .iter()
-                .any(|m| m.as_str().eq_ignore_ascii_case(method.as_str())),
-            Self::Value(selector, values) => view.get(selector).is_some_and(|found| {
-                values
+            Self::Value(selector, values) => view.may_give(selector, values),
+            Self::Method(methods) => {
+                let sent = request.method.as_str();
+                methods
                     .iter()
-                    .any(|value| value.as_bytes().eq_ignore_ascii_case(&found))
-            }),
+                    .any(|method| method.as_str().eq_ignore_ascii_case(sent))
+                    || request.method == Method::HEAD && methods.contains(&Method::GET)
+                    || (METHOD_HEADERS.iter())
+                        .any(|name| loose::header_may_give(&request.headers, name, methods))
+                    || view.query_may_give(METHOD_FIELD, methods)
+                    || self.reads_body(request) && view.form_may_give(METHOD_FIELD, methods)
+            }
         }
     }
 

@@ -1,50 +1,110 @@
 use std::fmt;
 use std::io;
+use std::path::PathBuf;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use http::uri::Authority;
 use http::{HeaderValue, Uri};
-use tokio::net::TcpStream;
+use rustls::ClientConfig;
+use rustls::pki_types::ServerName;
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpStream, UnixStream};
+use tokio_rustls::TlsConnector;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Address(Authority);
+pub enum Address {
+    Http(Authority),
+    Https(Authority),
+    Unix(PathBuf),
+}
+
+pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
+
+impl<T: AsyncRead + AsyncWrite + Unpin + Send> Stream for T {}
 
 impl Address {
-    pub(super) async fn connect(&self) -> io::Result<TcpStream> {
-        let host = self.0.host().trim_matches(['[', ']']);
-        let stream = TcpStream::connect((host, self.0.port_u16().unwrap_or(80))).await?;
-        stream.set_nodelay(true)?;
-        Ok(stream)
+    pub(super) async fn connect(
+        &self,
+        tls: Option<&Arc<ClientConfig>>,
+    ) -> io::Result<Box<dyn Stream>> {
+        Ok(match self {
+            Self::Http(authority) => Box::new(dial(authority, 80).await?),
+            Self::Unix(path) => Box::new(UnixStream::connect(path).await?),
+            Self::Https(authority) => {
+                let tls = tls.ok_or_else(|| io::Error::other("no certificate is trusted"))?;
+                let name = ServerName::try_from(bare_host(authority).to_owned())
+                    .map_err(io::Error::other)?;
+                let stream = dial(authority, 443).await?;
+                Box::new(Box::pin(TlsConnector::from(tls.clone()).connect(name, stream)).await?)
+            }
+        })
+    }
+
+    pub fn is_https(&self) -> bool {
+        matches!(self, Self::Https(_))
     }
 
     /// For the rare request that names no host.
     pub fn host(&self) -> HeaderValue {
-        HeaderValue::from_str(self.0.as_str()).unwrap_or(HeaderValue::from_static("localhost"))
+        let named = match self {
+            Self::Http(authority) | Self::Https(authority) => authority.as_str().parse().ok(),
+            Self::Unix(_) => None,
+        };
+        named.unwrap_or(HeaderValue::from_static("localhost"))
     }
+}
+
+fn bare_host(authority: &Authority) -> &str {
+    authority.host().trim_matches(['[', ']'])
+}
+
+async fn dial(authority: &Authority, usual_port: u16) -> io::Result<TcpStream> {
+    let port = authority.port_u16().unwrap_or(usual_port);
+    let stream = TcpStream::connect((bare_host(authority), port)).await?;
+    stream.set_nodelay(true)?;
+    Ok(stream)
 }
 
 impl FromStr for Address {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        const EXPECTED: &str = "expected a URL such as http://127.0.0.1:3000";
+        const EXPECTED: &str = "expected a URL such as http://127.0.0.1:3000, https://app.example.com or unix:/run/app.sock";
+        if let Some(path) = text.strip_prefix("unix:") {
+            let path = path.strip_prefix("//").unwrap_or(path);
+            return match std::os::unix::net::SocketAddr::from_pathname(path) {
+                Ok(_) if path.starts_with('/') => Ok(Self::Unix(path.into())),
+                Ok(_) => Err("give the socket's whole path, as in unix:/run/app.sock"),
+                Err(_) => Err("the path is too long for a socket; keep it under 100 bytes"),
+            };
+        }
         let url: Uri = text.parse().map_err(|_| EXPECTED)?;
-        let authority = url
-            .authority()
-            .filter(|_| url.scheme_str() == Some("http"))
-            .ok_or(EXPECTED)?;
+        let authority = url.authority().ok_or(EXPECTED)?;
+        let address = match url.scheme_str() {
+            Some("http") => Self::Http(authority.clone()),
+            Some("https") => Self::Https(authority.clone()),
+            _ => return Err(EXPECTED),
+        };
         if authority.as_str().contains('@') {
             return Err("remove the user and password: requests reach the app as they were sent");
+        }
+        if authority.port().is_none() && authority.as_str() != authority.host() {
+            return Err("the port must be a number up to 65535");
         }
         if url.path() != "/" || url.query().is_some() {
             return Err("remove the path: each request keeps the path that it was sent to");
         }
-        Ok(Self(authority.clone()))
+        Ok(address)
     }
 }
 
 impl fmt::Display for Address {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "http://{}", self.0)
+        match self {
+            Self::Http(authority) => write!(f, "http://{authority}"),
+            Self::Https(authority) => write!(f, "https://{authority}"),
+            Self::Unix(path) => write!(f, "unix:{}", path.display()),
+        }
     }
 }

@@ -20,24 +20,62 @@ const EAGER_BYTES: usize = 64 * 1024;
 const EAGER_TIME: Duration = Duration::from_secs(1);
 /// Connections that may prove to be closed before the request counts as not sent.
 const MOST_CONNECTIONS_TRIED: usize = 8;
+const ALWAYS_CLOSED: &str = "it closes every connection at once";
 
 pub struct Client {
     address: Address,
+    tls: Option<Arc<rustls::ClientConfig>>,
     pool: Arc<Pool>,
+}
+
+/// Why a streamed request got no response.
+#[derive(Debug, thiserror::Error)]
+pub enum Broken {
+    #[error("cannot reach the app: {0}")]
+    NotSent(String),
+    #[error("the request's body was cut short or badly framed")]
+    Upload,
+    #[error("the app gave no usable answer")]
+    NoAnswer,
 }
 
 impl Client {
     pub fn new(settings: &Settings) -> Self {
         Self {
             address: settings.address.clone(),
+            tls: settings.tls.clone(),
             pool: Pool::new(settings.idle_timeout),
         }
     }
 
-    async fn exchange(&self, mut request: Request, deadline: Deadline) -> Sent {
+    /// Sends with no deadline, and holds neither body in memory.
+    pub async fn stream(&self, mut request: Request) -> Result<Response, Broken> {
+        self.name_host(&mut request);
+        for _ in 0..MOST_CONNECTIONS_TRIED {
+            let mut connection = self.connection().await.map_err(Broken::NotSent)?;
+            match connection.try_send_request(request).await {
+                Ok(response) => {
+                    self.pool.put_when_ready(connection);
+                    return Ok(response.map(Body::from));
+                }
+                Err(mut error) => match error.take_message() {
+                    Some(unsent) => request = unsent,
+                    None if error.error().is_user() => return Err(Broken::Upload),
+                    None => return Err(Broken::NoAnswer),
+                },
+            }
+        }
+        Err(Broken::NotSent(ALWAYS_CLOSED.into()))
+    }
+
+    fn name_host(&self, request: &mut Request) {
         if !request.headers().contains_key(HOST) {
             request.headers_mut().insert(HOST, self.address.host());
         }
+    }
+
+    async fn exchange(&self, mut request: Request, deadline: Deadline) -> Sent {
+        self.name_host(&mut request);
         for _ in 0..MOST_CONNECTIONS_TRIED {
             let mut connection = match timeout_at(deadline.start_by, self.connection()).await {
                 Ok(Ok(connection)) if Instant::now() < deadline.start_by => connection,
@@ -56,7 +94,7 @@ impl Client {
                 Err(_) => return Sent::Unknown(Silence::TimedOut),
             }
         }
-        Sent::NotSent("it closes every connection at once".into())
+        Sent::NotSent(ALWAYS_CLOSED.into())
     }
 
     async fn connection(&self) -> Result<SendRequest<Body>, String> {
@@ -71,7 +109,7 @@ impl Client {
     }
 
     async fn connect(&self) -> Result<SendRequest<Body>, String> {
-        let stream = (timeout(CONNECT_TIMEOUT, self.address.connect()).await)
+        let stream = (timeout(CONNECT_TIMEOUT, self.address.connect(self.tls.as_ref())).await)
             .map_err(|_| "connecting timed out")?
             .map_err(|error| error.to_string())?;
         let (sender, connection) = Builder::new()
@@ -80,7 +118,7 @@ impl Client {
             .handshake(TokioIo::new(stream))
             .await
             .map_err(|error| error.to_string())?;
-        tokio::spawn(connection);
+        tokio::spawn(connection.with_upgrades());
         Ok(sender)
     }
 

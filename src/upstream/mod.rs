@@ -3,9 +3,12 @@
 mod address;
 mod body;
 mod client;
+mod forwarded;
 mod headers;
 mod pool;
+pub mod trust;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
@@ -13,7 +16,8 @@ use tokio::time::Instant;
 
 pub use address::Address;
 pub use body::Body;
-pub use client::Client;
+pub use client::{Broken, Client};
+pub use forwarded::{ForwardedFor, Peer};
 pub use headers::strip_hop_by_hop;
 
 pub type Request = http::Request<Body>;
@@ -22,6 +26,9 @@ pub type Response = http::Response<Body>;
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub address: Address,
+    /// Whom to trust, for an `https` address.
+    pub tls: Option<Arc<rustls::ClientConfig>>,
+    pub forwarded_for: ForwardedFor,
     pub timeout: Duration,
     pub idle_timeout: Duration,
 }
@@ -34,6 +41,8 @@ impl Settings {
     pub fn new(address: Address) -> Self {
         Self {
             address,
+            tls: None,
+            forwarded_for: ForwardedFor::Preserve,
             timeout: Self::TIMEOUT,
             idle_timeout: Self::IDLE_TIMEOUT,
         }

@@ -48,6 +48,19 @@ impl Pool {
         }
     }
 
+    /// For a connection whose bodies may still be under way.
+    pub fn put_when_ready(self: &Arc<Self>, mut connection: SendRequest<Body>) {
+        if connection.is_ready() {
+            return self.put(connection);
+        }
+        let pool = self.clone();
+        tokio::spawn(async move {
+            if connection.ready().await.is_ok() {
+                pool.put(connection);
+            }
+        });
+    }
+
     /// An idle connection can tie up one of the app's few workers.
     async fn close_as_they_expire(self: Arc<Self>) {
         while let Some(next) = self.close_expired() {

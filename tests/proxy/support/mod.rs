@@ -29,6 +29,7 @@ pub use self::{
     app::{App, Reply},
     gate::{Gate, Metrics},
     hook::{Hook, SECRET, hmac_sha256, now, stripe_signature},
+    listener::Listener,
     load::Load,
     pki::{Identity, Pki},
     port::Port,

@@ -1,0 +1,72 @@
+//! Certificates and keys, from PEM files.
+
+use std::sync::Arc;
+
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::{Error, RootCertStore, ServerConfig};
+
+use super::node::Node;
+use super::secret::Outside;
+use crate::upstream::trust;
+
+/// The listener's settings, and the certificate that it shows.
+pub fn listener(
+    node: &Node,
+    outside: &Outside,
+) -> Option<(Arc<ServerConfig>, CertificateDer<'static>)> {
+    node.section(|tls| {
+        let chain = tls.require("cert", "name the PEM file that holds the certificate and its chain");
+        let key = tls.require("key", "name the PEM file that holds the private key");
+        let chain = chain.and_then(|node| certificates(&node, outside));
+        let key = key.and_then(|node| private_key(&node, outside));
+        let (chain, key) = (chain?, key?);
+        let own = chain.first()?.clone();
+        let config = ServerConfig::builder_with_provider(trust::provider())
+            .with_safe_default_protocol_versions()
+            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key));
+        let mut config = node.accept(config.map_err(|error| match error {
+            Error::InconsistentKeys(_) => "the key does not belong to the first certificate in cert; use a matching pair, with the chain after it".into(),
+            other => format!("cannot use this certificate and key: {other}"),
+        }))?;
+        config.alpn_protocols = ["h2", "http/1.1", "http/1.0"].map(Vec::from).into();
+        Some((config.into(), own))
+    })
+}
+
+pub fn roots(node: &Node, outside: &Outside) -> Option<RootCertStore> {
+    let mut roots = RootCertStore::empty();
+    match roots.add_parsable_certificates(certificates(node, outside)?) {
+        (0, _) => {
+            node.refuse("none of its certificates can be read; name the PEM file of the authority")
+        }
+        _ => Some(roots),
+    }
+}
+
+fn pem(node: &Node, outside: &Outside) -> Option<Vec<u8>> {
+    // Reporting the missing file would print the key.
+    if node.text()?.contains("-----BEGIN") {
+        return node.refuse("expected the path of a PEM file, not its contents");
+    }
+    let bytes = outside.file(node)?;
+    Some(
+        encoding_rs::UTF_8
+            .decode(&bytes)
+            .0
+            .into_owned()
+            .into_bytes(),
+    )
+}
+
+fn certificates(node: &Node, outside: &Outside) -> Option<Vec<CertificateDer<'static>>> {
+    match CertificateDer::pem_slice_iter(&pem(node, outside)?).collect::<Result<Vec<_>, _>>() {
+        Ok(certificates) if !certificates.is_empty() => Some(certificates),
+        _ => node.refuse("expected a PEM file with a whole BEGIN CERTIFICATE block"),
+    }
+}
+
+fn private_key(node: &Node, outside: &Outside) -> Option<PrivateKeyDer<'static>> {
+    let key = PrivateKeyDer::from_pem_slice(&pem(node, outside)?);
+    node.accept(key.map_err(|_| "expected a PEM file with a private key that has no passphrase"))
+}
