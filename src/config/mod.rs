@@ -92,7 +92,7 @@ fn read_root(root: &Section, outside: &Outside) -> Option<Config> {
         .read("tls", |node| tls::listener(node, outside))
         .unzip();
     let upstream = Upstream::default().overlaid_by(root, outside);
-    let pass = upstream.pass(root);
+    let pass = upstream.pass(root, server.connections);
     let sources = source::read_all(root, outside, upstream)?;
     if let Some(slow) = sources
         .iter()

@@ -79,7 +79,7 @@ impl Upstream {
     }
 
     /// The `pass:` prefixes, which lead to this app.
-    pub fn pass(&self, root: &Section) -> Option<PassSettings> {
+    pub fn pass(&self, root: &Section, connections: usize) -> Option<PassSettings> {
         let prefixes = root.read("pass", |pass| pass.list(|prefix| prefix.parse()));
         let prefixes = prefixes.filter(|prefixes| !prefixes.is_empty())?;
         if !self.has_url {
@@ -88,6 +88,7 @@ impl Upstream {
                 .refuse("needs the top-level upstream.url; say where the app listens");
         }
         Some(PassSettings {
+            connections,
             prefixes,
             upstream: self.clone().settings(root)?,
         })

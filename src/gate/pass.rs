@@ -1,6 +1,7 @@
 //! Streams what is not a webhook to the app and back.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
@@ -10,6 +11,7 @@ use hyper::body::Body as _;
 use hyper::upgrade::OnUpgrade;
 use hyper_util::rt::TokioIo;
 use tokio::io::{self, AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::sync::Semaphore;
 use tokio::time::timeout;
 
 use super::intake::Intake;
@@ -21,17 +23,22 @@ use crate::upstream::{self, Body, Broken, Client, ForwardedFor, Peer, Response, 
 
 /// How long one direction of a WebSocket outlives the other.
 const LONGEST_HALF_OPEN: Duration = Duration::from_secs(10);
+/// A turn ends a moment after its visitor has the response, and may already have asked again.
+const SPARE_TURNS: usize = 100;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub prefixes: Vec<Prefix>,
     pub upstream: upstream::Settings,
+    pub connections: usize,
 }
 
 pub struct Pass {
     prefixes: Vec<Prefix>,
     forwarded_for: ForwardedFor,
     client: Client,
+    /// Each HTTP/2 stream needs a connection to the app, so the listener's limit alone is no bound.
+    turns: Arc<Semaphore>,
 }
 
 impl Pass {
@@ -39,6 +46,7 @@ impl Pass {
         Self {
             prefixes: settings.prefixes,
             forwarded_for: settings.upstream.forwarded_for,
+            turns: Arc::new(Semaphore::new(settings.connections + SPARE_TURNS)),
             client: Client::new(&settings.upstream),
         }
     }
@@ -48,12 +56,16 @@ impl Pass {
     }
 
     pub async fn relay(&self, intake: Intake, peer: Peer, metrics: &OutcomeMetrics) -> Response {
+        let Ok(turn) = self.turns.clone().try_acquire_owned() else {
+            metrics.count(Outcome::Overloaded);
+            return Answer::try_again(Outcome::Overloaded).into_response(None);
+        };
         let (mut request, _share) = intake.into_stream();
         let (method, target) = (request.method().clone(), request.uri().clone());
         let visitor = prepare(&mut request);
         self.forwarded_for.apply(request.headers_mut(), peer);
         let failure = |answer: Answer| (answer.outcome, answer.into_response(None));
-        let result = self.client.stream(request).await;
+        let result = self.client.stream(request, turn).await;
         let reason = result.as_ref().err().map(ToString::to_string);
         let (outcome, response) = match result.and_then(|response| relayed(response, visitor)) {
             Ok(response) => (Outcome::Passed, response),

@@ -11,6 +11,13 @@ use super::{Selector, View};
 impl View<'_> {
     /// Whether an app might find one of `values` at `selector`.
     pub fn may_give(&self, selector: &Selector, values: &[impl AsRef<str>]) -> bool {
+        // An app may ignore Content-Encoding and read the bytes as they came.
+        let is_coded = self.request().headers.contains_key(CONTENT_ENCODING);
+        self.content_may_give(selector, values)
+            || is_coded && View::raw(self.request()).content_may_give(selector, values)
+    }
+
+    fn content_may_give(&self, selector: &Selector, values: &[impl AsRef<str>]) -> bool {
         let is_wanted = |found: &[u8]| is_among(found, values);
         let headers = &self.request().headers;
         let in_place = |place: &Place| match place {
@@ -32,6 +39,8 @@ impl View<'_> {
         let is_multipart = has_type(&self.request().headers, "multipart/");
         self.query_may_give(name, values)
             || fields_may_give(self.body(), name, values)
+            || self.request().headers.contains_key(CONTENT_ENCODING)
+                && fields_may_give(&self.request().body, name, values)
             || is_multipart && parts_may_give(self.body(), name, values)
     }
 }
@@ -85,12 +94,15 @@ fn is_among(found: &[u8], values: &[impl AsRef<str>]) -> bool {
 
 fn fields_may_give(form: &[u8], name: &str, values: &[impl AsRef<str>]) -> bool {
     let pairs = |separators: &'static [u8]| form.split(move |byte| separators.contains(byte));
-    pairs(b"&").chain(pairs(b"&;")).any(|pair| {
-        let mut halves = pair.splitn(2, |byte| *byte == b'=');
-        let mut next = || decode(halves.next().unwrap_or_default());
-        let (field, value) = (next(), next());
-        is_among(&value, values) && is_name_for(&field, name)
-    })
+    pairs(b"&")
+        .chain(pairs(b"&;"))
+        .filter(|pair| pair.len() >= name.len())
+        .any(|pair| {
+            let mut halves = pair.splitn(2, |byte| *byte == b'=');
+            let mut next = || decode(halves.next().unwrap_or_default());
+            let (field, value) = (next(), next());
+            is_among(&value, values) && is_name_for(&field, name)
+        })
 }
 
 /// Reads lines rather than parts, since parsers disagree on where a part starts.

@@ -6,6 +6,7 @@ use http::header::{CONTENT_LENGTH, HOST};
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{Builder, SendRequest};
 use hyper_util::rt::TokioIo;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::pool::Pool;
@@ -48,14 +49,18 @@ impl Client {
         }
     }
 
-    /// Sends with no deadline, and holds neither body in memory.
-    pub async fn stream(&self, mut request: Request) -> Result<Response, Broken> {
+    /// Sends with no deadline, and holds neither body in memory. Keeps `turn` until both have ended.
+    pub async fn stream(
+        &self,
+        mut request: Request,
+        turn: OwnedSemaphorePermit,
+    ) -> Result<Response, Broken> {
         self.name_host(&mut request);
         for _ in 0..MOST_CONNECTIONS_TRIED {
             let mut connection = self.connection().await.map_err(Broken::NotSent)?;
             match connection.try_send_request(request).await {
                 Ok(response) => {
-                    self.pool.put_when_ready(connection);
+                    self.pool.put_when_ready(connection, turn);
                     return Ok(response.map(Body::from));
                 }
                 Err(mut error) => match error.take_message() {

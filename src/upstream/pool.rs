@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use hyper::client::conn::http1::SendRequest;
 use parking_lot::Mutex;
+use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until};
 
 use super::Body;
@@ -48,8 +49,12 @@ impl Pool {
         }
     }
 
-    /// For a connection whose bodies may still be under way.
-    pub fn put_when_ready(self: &Arc<Self>, mut connection: SendRequest<Body>) {
+    /// For a connection whose bodies may still be under way. `turn` ends when they do.
+    pub fn put_when_ready(
+        self: &Arc<Self>,
+        mut connection: SendRequest<Body>,
+        turn: OwnedSemaphorePermit,
+    ) {
         if connection.is_ready() {
             return self.put(connection);
         }
@@ -58,6 +63,7 @@ impl Pool {
             if connection.ready().await.is_ok() {
                 pool.put(connection);
             }
+            drop(turn);
         });
     }
 

@@ -73,7 +73,11 @@ async fn http2_by_alpn() {
     roots
         .add(CertificateDer::from_pem_file(&pki.ca).unwrap())
         .unwrap();
-    let mut client = rustls::ClientConfig::builder()
+    #[allow(deprecated, reason = "the proxy uses ring too")]
+    let provider = rustls::crypto::ring::default_provider().into();
+    let mut client = rustls::ClientConfig::builder_with_provider(provider)
+        .with_safe_default_protocol_versions()
+        .unwrap()
         .with_root_certificates(roots)
         .with_no_client_auth();
     client.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
@@ -211,4 +215,30 @@ fn the_app_may_listen_on_a_unix_socket() {
         .deliver(&Hook::stripe("evt_1"))
         .is(204, "forwarded");
     assert_eq!(app.join().unwrap().json()["id"], "evt_1");
+}
+
+#[tokio::test]
+async fn http2_streams_cannot_multiply_the_connection_limit() {
+    let rig = Rig::embedded().with("{ pass: [/], limits: { connections: 2 } }");
+    let gate = rig.start();
+    rig.app.hold();
+    let mut answers = tokio::task::JoinSet::new();
+    for _ in 0..2 {
+        let stream = TokioIo::new(TcpStream::connect(gate.address()).await.unwrap());
+        let handshake = hyper::client::conn::http2::handshake(TokioExecutor::new(), stream);
+        let (mut sender, connection) = handshake.await.unwrap();
+        tokio::spawn(connection);
+        for _ in 0..52 {
+            let request = http::Request::get("http://example.com/").body(String::new());
+            answers.spawn(sender.send_request(request.unwrap()));
+        }
+    }
+    for (count, outcome) in [(2, "overloaded"), (102, "passed")] {
+        for _ in 0..count {
+            let answer = tokio::time::timeout(PATIENCE, answers.join_next()).await;
+            let answer = answer.unwrap().unwrap().unwrap().unwrap();
+            assert_eq!(answer.headers()["oncegate-outcome"], outcome);
+        }
+        rig.app.release();
+    }
 }

@@ -133,3 +133,14 @@ fn an_unsigned_source_cannot_vouch_for_its_rival() {
         200
     );
 }
+
+#[test]
+fn a_false_content_encoding_hides_nothing() {
+    let (_rig, gate) = site("match: { 'json:/kind': [hook] }");
+    all_verified(
+        &gate,
+        [Hook::post("/stripe", r#"{"kind":"hook"}"#).header("Content-Encoding", "gzip")],
+    );
+    gate.send(&Hook::post("/stripe", r#"{"kind":"page"}"#))
+        .is(200, "passed");
+}
