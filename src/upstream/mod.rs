@@ -56,6 +56,10 @@ pub trait App: Send + Sync {
     fn probe(&self) -> BoxFuture<'_, Result<(), String>>;
 }
 
+#[allow(
+    clippy::enum_variant_names,
+    reason = "\"not sent\" is the documented term"
+)]
 pub enum Sent {
     Answered(Response),
     /// Provably, no byte left.
