@@ -1,37 +1,154 @@
 //! The `store:` section.
 
-use super::node::Node;
+use std::time::Duration;
+
+use redis::{ClientTlsConfig, TlsCertificates};
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::sign::CertifiedKey;
+
+use super::node::{Node, Section};
 use super::secret::Outside;
-use crate::store::redis::{Settings, Url};
+use crate::store::redis::{Durability, Login, Sentinels, Settings, Topology, Url};
+
+const USUAL_WAIT: Duration = Duration::from_secs(2);
+/// A sender waits for the store twice, and few wait long.
+const LONGEST_WAIT: Duration = Duration::from_secs(10);
 
 pub fn read(node: &Node, outside: &Outside) -> Option<Settings> {
     node.section(|store| {
-        let url = store.require(
-            "url",
-            "write one such as redis://127.0.0.1:6379, or leave `store` out for the embedded store",
-        );
-        let url: Option<Url> = url.and_then(|url| url.parse());
+        let topology = topology(store, outside);
         let namespace = store.require(
             "namespace",
             "name this app, because two apps that share a namespace swallow each other's events",
         );
         let namespace = namespace.and_then(|namespace| namespace.parse());
-        let username = store.read("username", Node::text);
-        let password = store.get("password");
-        let url_alone = url.as_ref().filter(|_| password.is_none());
-        // The client logs in only when it has a password, and would run as the default user.
-        if url_alone
-            .is_some_and(|url| !url.has_password() && (username.is_some() || url.has_username()))
-        {
-            (store.at("password")).problem("missing; a username needs its password");
-        }
-        let password = password.and_then(|password| outside.secret(&password));
+        let urls = topology.as_ref().map(Topology::urls);
+        let login = match &topology {
+            Some(Topology::Sentinel(_)) => login(store, Some(&[]), outside),
+            _ => login(store, urls, outside),
+        };
+        let certificates = certificates(store, urls.unwrap_or_default(), outside);
+        let durability = store.read("durability", durability);
         Some(Settings {
-            url: url?,
+            topology: topology?,
             namespace: namespace?,
-            username,
-            password,
+            login,
+            certificates,
+            durability,
         })
+    })
+}
+
+fn topology(store: &Section, outside: &Outside) -> Option<Topology> {
+    match ["url", "cluster", "sentinel"].map(|name| store.get(name)) {
+        [Some(url), None, None] => url.parse().map(Topology::Single),
+        [None, Some(seeds), None] => members(&seeds).map(Topology::Cluster),
+        [None, None, Some(sentinel)] => sentinels(&sentinel, outside).map(Topology::Sentinel),
+        [None, None, None] => store.at("url").refuse(
+            "missing; write one such as redis://127.0.0.1:6379, or `cluster` or `sentinel`, \
+             or leave `store` out for the embedded store",
+        ),
+        _ => (store.node).refuse("keep only one of `url`, `cluster` and `sentinel`"),
+    }
+}
+
+fn sentinels(node: &Node, outside: &Outside) -> Option<Sentinels> {
+    node.section(|sentinel| {
+        let master = sentinel.require("master", "give the name that the sentinels monitor");
+        let nodes = sentinel.require("nodes", "list URLs such as redis://127.0.0.1:26379");
+        let nodes = nodes.and_then(|nodes| members(&nodes));
+        Some(Sentinels {
+            login: login(sentinel, nodes.as_deref(), outside),
+            master: master?.text()?,
+            nodes: nodes?,
+        })
+    })
+}
+
+fn members(node: &Node) -> Option<Vec<Url>> {
+    let urls = node.list(|url| match url.parse::<Url>()? {
+        parsed if parsed.has_database() => {
+            url.refuse("only database 0 can be used here; drop the number, and rely on `namespace`")
+        }
+        parsed => Some(parsed),
+    })?;
+    match urls.first().map(Url::is_tls) {
+        None => node.refuse("empty; list at least one URL"),
+        Some(tls) if urls.iter().all(|url| url.is_tls() == tls) => Some(urls),
+        Some(_) => node.refuse("use redis:// for all of them, or rediss:// for all"),
+    }
+}
+
+/// `urls` are those whose own credentials count, unless they could not be read.
+fn login(section: &Section, urls: Option<&[Url]>, outside: &Outside) -> Login {
+    let username = section.read("username", Node::text);
+    let password = section.get("password");
+    // The client logs in only when it has a password, and would run as the default user.
+    if let Some(urls) = urls.filter(|_| password.is_none())
+        && !urls.iter().any(Url::has_password)
+        && (username.is_some() || urls.iter().any(Url::has_username))
+    {
+        (section.at("password")).problem("missing; a username needs its password");
+    }
+    let password = password.and_then(|password| outside.secret(&password));
+    Login { username, password }
+}
+
+fn certificates(store: &Section, urls: &[Url], outside: &Outside) -> TlsCertificates {
+    let [ca, cert, key] = ["ca", "cert", "key"].map(|name| store.get(name));
+    if let Some(unused) = [&ca, &cert, &key].into_iter().flatten().next()
+        && !urls.iter().all(Url::is_tls)
+    {
+        unused.problem("has no effect without TLS; write rediss:// in place of redis://");
+    }
+    let client_tls = match (cert, key) {
+        (Some(cert), Some(key)) => client_identity(&cert, &key, outside),
+        (Some(_), None) => store.at("key").refuse("missing; `cert` needs its key"),
+        (None, Some(_)) => (store.at("cert")).refuse("missing; `key` needs its certificate"),
+        (None, None) => None,
+    };
+    TlsCertificates {
+        client_tls,
+        root_cert: ca.and_then(|ca| Some(chain(&ca, outside)?.0)),
+    }
+}
+
+/// A PEM file, and the certificates in it.
+fn chain(node: &Node, outside: &Outside) -> Option<(Vec<u8>, Vec<CertificateDer<'static>>)> {
+    let pem = outside.file(node)?;
+    match CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>() {
+        Ok(chain) if !chain.is_empty() => Some((pem, chain)),
+        _ => node.refuse("expected a PEM file with BEGIN CERTIFICATE in it"),
+    }
+}
+
+fn client_identity(cert: &Node, key: &Node, outside: &Outside) -> Option<ClientTlsConfig> {
+    let ((client_cert, chain), client_key) = chain(cert, outside).zip(outside.file(key))?;
+    let parsed = PrivateKeyDer::from_pem_slice(&client_key);
+    let parsed = key.accept(parsed.map_err(|_| "expected a PEM private key with no passphrase"))?;
+    let pair = CertifiedKey::from_der(chain, parsed, &rustls::crypto::ring::default_provider());
+    key.accept(pair.map_err(|error| format!("cannot be used with `cert` ({error})")))?;
+    Some(ClientTlsConfig {
+        client_cert,
+        client_key,
+    })
+}
+
+/// `None` too if it asks for nothing.
+fn durability(node: &Node) -> Option<Durability> {
+    node.section(|goal| {
+        let replicas = goal.read("replicas", |count| count.parse_as("a whole number"));
+        let timeout = goal.read("timeout", |timeout| match timeout.positive_duration()? {
+            span if span > LONGEST_WAIT => timeout.refuse("must be at most 10s"),
+            span => Some(span),
+        });
+        let goal = Durability {
+            replicas: replicas.unwrap_or(0),
+            fsync: goal.read("fsync", Node::flag).unwrap_or(false),
+            timeout: timeout.unwrap_or(USUAL_WAIT),
+        };
+        (goal.replicas > 0 || goal.fsync).then_some(goal)
     })
 }
 
@@ -66,6 +183,40 @@ mod tests {
         let url = "redis://127.0.0.1";
         for (store, key) in [
             (json!({ "url": url }), "namespace"),
+            (json!({ "namespace": "a" }), "url"),
+            (
+                json!({ "url": url, "cluster": [url], "namespace": "a" }),
+                "keep only one",
+            ),
+            (json!({ "cluster": [], "namespace": "a" }), "cluster"),
+            (
+                json!({ "cluster": [url, "rediss://b"], "namespace": "a" }),
+                "cluster",
+            ),
+            (
+                json!({ "cluster": ["redis://b/1"], "namespace": "a" }),
+                "cluster[0]",
+            ),
+            (
+                json!({ "sentinel": { "nodes": [url] }, "namespace": "a" }),
+                "sentinel.master",
+            ),
+            (
+                json!({ "url": "rediss://b/#insecure", "namespace": "a" }),
+                "url",
+            ),
+            (
+                json!({ "url": "rediss://b", "namespace": "a", "ca": "Cargo.toml" }),
+                "ca",
+            ),
+            (
+                json!({ "url": "rediss://b", "namespace": "a", "cert": "a.crt" }),
+                "key",
+            ),
+            (
+                json!({ "url": url, "namespace": "a", "durability": { "timeout": "0s" } }),
+                "durability.timeout",
+            ),
             (json!({ "url": url, "namespace": "a{b}" }), "namespace"),
             (
                 json!({ "url": "http://:hunter2@127.0.0.1", "namespace": "a" }),

@@ -1,14 +1,19 @@
 //! Sends whatever calls are waiting as one script, since most of a script's cost is starting it.
 //! There is no timer: a lone call leaves at once, and others gather while it is away.
+//! A Cluster takes one script for each hash slot, and these leave together.
 
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
 use redis::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
-use super::connection::TIMEOUT;
-use super::keys::Namespace;
+use super::connection::{Fault, TIMEOUT};
+use super::keys::{Namespace, hash_slot};
 use super::link::Link;
 use super::script::{CELLS, CELLS_WHEN_FULL};
+use super::settings::{Settings, Topology};
 use super::wire::{self, Answer, Op, Packed};
 use crate::model::Millis;
 use crate::store::{Slot, StoreError};
@@ -24,20 +29,24 @@ struct Waiting {
     slot: Slot,
     op: Op,
     since: Instant,
-    reply: oneshot::Sender<Result<Answer, StoreError>>,
+    reply: oneshot::Sender<Result<Answer, Fault>>,
 }
 
 impl Batcher {
     /// The batcher, and the work that serves it.
-    pub fn new(link: Link, namespace: Namespace) -> (Self, impl Future<Output = ()>) {
+    pub fn new(link: Link, settings: &Settings) -> (Self, impl Future<Output = ()> + use<>) {
+        let namespace = settings.namespace.clone();
+        let sharded = matches!(settings.topology, Topology::Cluster(_));
         let (sender, mut queue) = mpsc::channel(QUEUE);
         let serve = async move {
             let mut batch = Vec::new();
             while let Some(first) = queue.recv().await {
                 tokio::task::yield_now().await;
                 gather(first, &mut queue, &mut batch);
-                if !batch.is_empty() {
-                    let replies = send(&link, &namespace, &batch).await;
+                if sharded {
+                    send_by_hash_slot(&link, &namespace, &mut batch).await;
+                } else if !batch.is_empty() {
+                    let replies = send(&link, &namespace, &batch, None).await;
                     hand_out(replies, &mut batch);
                 }
             }
@@ -45,7 +54,7 @@ impl Batcher {
         (Self(sender), serve)
     }
 
-    pub async fn call(&self, slot: &Slot, op: Op) -> Result<Answer, StoreError> {
+    pub async fn call(&self, slot: &Slot, op: Op) -> Result<Answer, Fault> {
         let (reply, answer) = oneshot::channel();
         let waiting = Waiting {
             slot: slot.clone(),
@@ -63,7 +72,7 @@ fn gather(first: Waiting, queue: &mut mpsc::Receiver<Waiting>, batch: &mut Vec<W
     let mut bytes = 0;
     for call in std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok())) {
         if now.duration_since(call.since) > TIMEOUT {
-            let _ = call.reply.send(Err(behind()));
+            let _ = call.reply.send(Err(behind().into()));
             continue;
         }
         bytes += call.op.size();
@@ -74,34 +83,50 @@ fn gather(first: Waiting, queue: &mut mpsc::Receiver<Waiting>, batch: &mut Vec<W
     }
 }
 
+/// Each script also names a key that never exists. That makes both ends of a moving slot refuse
+/// it whole, where otherwise it could fail halfway on a list that it had just emptied.
+async fn send_by_hash_slot(link: &Link, namespace: &Namespace, batch: &mut Vec<Waiting>) {
+    let mut groups = BTreeMap::new();
+    for call in batch.drain(..) {
+        let guard = namespace.partition_of(&call.slot).never_written();
+        let group = groups.entry(hash_slot(&guard));
+        group.or_insert((guard, Vec::new())).1.push(call);
+    }
+    let scripts = groups.into_values().map(|(guard, mut calls)| async move {
+        let replies = send(link, namespace, &calls, Some(guard)).await;
+        hand_out(replies, &mut calls);
+    });
+    join_all(scripts).await;
+}
+
 async fn send(
     link: &Link,
     namespace: &Namespace,
     batch: &[Waiting],
-) -> Result<(Vec<Value>, Millis), StoreError> {
+    guard: Option<Vec<u8>>,
+) -> Result<(Vec<Value>, Millis), Fault> {
     let calls = batch.iter().map(|call| (&call.slot, &call.op));
-    let Packed { keys, calls, .. } = Packed::new(namespace, calls);
+    let Packed {
+        mut keys, calls, ..
+    } = Packed::new(namespace, calls);
+    keys.extend(guard);
     // A full Redis refuses the plain script before it starts, so nothing runs twice.
-    let reply = match link.run(&CELLS, &keys, &[&calls]).await {
-        Err(StoreError::Full(_)) => link.run(&CELLS_WHEN_FULL, &keys, &[&calls, b"full"]).await,
+    let reply = match link.run(&CELLS, &keys, &[&calls], false).await {
+        Err(Fault::Final(StoreError::Full(_))) => {
+            (link.run(&CELLS_WHEN_FULL, &keys, &[&calls, b"full"], false)).await
+        }
         reply => reply,
     };
-    let Value::Array(mut replies) = reply? else {
-        return Err(wire::strange_reply());
-    };
-    match replies.pop() {
-        Some(Value::Int(now)) if replies.len() == batch.len() => {
-            Ok((replies, Millis(now.unsigned_abs())))
-        }
-        _ => Err(wire::strange_reply()),
-    }
+    Ok(wire::replies(reply?, batch.len())?)
 }
 
-fn hand_out(replies: Result<(Vec<Value>, Millis), StoreError>, batch: &mut Vec<Waiting>) {
+fn hand_out(replies: Result<(Vec<Value>, Millis), Fault>, batch: &mut Vec<Waiting>) {
     match replies {
         Ok((replies, now)) => {
             for (call, reply) in batch.drain(..).zip(replies) {
-                let _ = call.reply.send(wire::answer(reply, now));
+                let _ = call
+                    .reply
+                    .send(wire::answer(reply, now).map_err(Fault::from));
             }
         }
         Err(error) => {

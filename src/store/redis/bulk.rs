@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use parking_lot::Mutex;
-use redis::{Cmd, ConnectionInfo, FromRedisValue, InfoDict, cmd};
+use redis::{Cmd, FromRedisValue, InfoDict, cmd};
 use tokio::sync::OnceCell;
 
-use super::connection::{Connection, Failure, TIMEOUT, full};
-use crate::store::StoreError;
+use super::connection::{Connection, Failure, Fault, TIMEOUT, full};
+use super::server::Server;
 
 /// Bytes a second, on the slowest network that is waited for.
 const SLOWEST: f64 = 2.0 * 1024.0 * 1024.0;
@@ -18,14 +18,14 @@ const SLOWEST: f64 = 2.0 * 1024.0 * 1024.0;
 const STAGE_LIFE: Duration = Duration::from_secs(60);
 
 pub struct Bulk {
-    server: ConnectionInfo,
+    server: Server,
     /// Opened on first use, and replaced by an empty cell when it fails.
     connection: Mutex<Arc<OnceCell<Connection>>>,
     bytes_in_flight: AtomicUsize,
 }
 
 impl Bulk {
-    pub fn new(server: ConnectionInfo) -> Self {
+    pub fn new(server: Server) -> Self {
         Self {
             server,
             connection: Mutex::default(),
@@ -33,27 +33,27 @@ impl Bulk {
         }
     }
 
-    pub async fn get(&self, name: &[u8]) -> Result<Option<Bytes>, StoreError> {
-        let size = self.ask(cmd("STRLEN").arg(name), 0).await?;
-        let blob: Option<Vec<u8>> = self.ask(cmd("GET").arg(name), size).await?;
+    pub async fn get(&self, name: &[u8], asking: bool) -> Result<Option<Bytes>, Fault> {
+        let size = self.ask(cmd("STRLEN").arg(name), 0, asking).await?;
+        let blob: Option<Vec<u8>> = self.ask(cmd("GET").arg(name), size, asking).await?;
         Ok(blob.map(Bytes::from))
     }
 
     /// Leaves the blob under a name that expires unless a swap takes it over.
-    pub async fn stage(&self, name: &[u8], blob: &[u8]) -> Result<(), StoreError> {
+    pub async fn stage(&self, name: &[u8], blob: &[u8], asking: bool) -> Result<(), Fault> {
         if self.room().await.is_some_and(|room| room < blob.len()) {
-            return Err(full());
+            return Err(full().into());
         }
         let mut set = Cmd::with_capacity(5, name.len() + blob.len() + 16);
         set.arg("SET").arg(name).arg(blob);
         set.arg("EX").arg(STAGE_LIFE.as_secs());
-        self.ask(&set, blob.len()).await
+        self.ask(&set, blob.len(), asking).await
     }
 
     /// Redis counts a blob against `maxmemory` while it arrives, so sending one that cannot fit
     /// would get other writes refused. `None` if there is no limit, or it is not ours to see.
     async fn room(&self) -> Option<usize> {
-        let memory: InfoDict = self.ask(cmd("INFO").arg("memory"), 0).await.ok()?;
+        let memory: InfoDict = self.ask(cmd("INFO").arg("memory"), 0, false).await.ok()?;
         let limit: usize = memory.get("maxmemory").filter(|&limit| limit > 0)?;
         let exempt = memory.get("mem_not_counted_for_evict").unwrap_or(0);
         let evicts = memory.get::<String>("maxmemory_policy")? != "noeviction";
@@ -63,22 +63,36 @@ impl Bulk {
 
     /// No command here changes a cell, so each is safe to repeat. That covers a socket which the
     /// server closed for being idle, or over another call's oversized blob.
-    async fn ask<T: FromRedisValue>(&self, cmd: &Cmd, size: usize) -> Result<T, StoreError> {
+    async fn ask<T: FromRedisValue>(
+        &self,
+        cmd: &Cmd,
+        size: usize,
+        asking: bool,
+    ) -> Result<T, Fault> {
         let load = Load::add(&self.bytes_in_flight, size);
-        let reply = match self.ask_once(cmd, load.patience).await {
+        let reply = match self.ask_once(cmd, load.patience, asking).await {
             Err(failure @ Failure::Redis(_)) if failure.ends_connection() => {
-                self.ask_once(cmd, load.patience).await
+                self.ask_once(cmd, load.patience, asking).await
             }
             reply => reply,
         };
-        reply.map_err(|failure| failure.without_effect())
+        reply.map_err(|failure| match failure.redirect(&self.server.address) {
+            Some(redirect) => Fault::Redirect(redirect),
+            None => failure.without_effect().into(),
+        })
     }
 
-    async fn ask_once<T: FromRedisValue>(&self, cmd: &Cmd, within: Duration) -> Result<T, Failure> {
+    async fn ask_once<T: FromRedisValue>(
+        &self,
+        cmd: &Cmd,
+        within: Duration,
+        asking: bool,
+    ) -> Result<T, Failure> {
         let cell = self.connection.lock().clone();
-        let opening = cell.get_or_try_init(|| Connection::open(&self.server));
+        let opening = cell.get_or_try_init(|| self.server.open());
         let opened = tokio::time::timeout(TIMEOUT, opening).await;
-        let reply = opened.map_err(|_| Failure::Silent)??.ask(cmd, within).await;
+        let connection = opened.map_err(|_| Failure::Silent)??.asking(asking);
+        let reply = connection.ask(cmd, within).await;
         if reply.as_ref().is_err_and(Failure::ends_connection) {
             let mut current = self.connection.lock();
             if Arc::ptr_eq(&current, &cell) {

@@ -10,6 +10,8 @@
 //! | list | `#`, then the list's letter |
 //! | a list's weight | `+`, then the list's letter |
 //! | blob on its way in | `!`, then a random number |
+//! | what a wait for durability writes | `~` |
+//! | never written | `?` |
 
 use data_encoding::HEXLOWER;
 
@@ -17,6 +19,7 @@ use crate::model::Key;
 use crate::store::{Kind, List, Slot};
 
 pub const PARTITIONS: u32 = 16;
+pub const HASH_SLOTS: u16 = 16_384;
 
 /// Longer keys would push a completed event into the allocator's next size class.
 const LONGEST_PLAIN: usize = 40;
@@ -58,6 +61,11 @@ impl Namespace {
         format!("{}:scopes", self.0).into()
     }
 
+    /// Markers for health checks. Their numbers spread them over the hash slots.
+    pub fn marker(&self, number: u32) -> Vec<u8> {
+        self.partition("", number).marker()
+    }
+
     /// Matches every cell of the kind, and a few other names that `key_in` turns down.
     pub fn pattern(&self, scope: &str, kind: Kind) -> String {
         format!("{}:{{{scope}:*}}{}*", self.0, char::from(kind.0))
@@ -81,6 +89,14 @@ impl Partition<'_> {
         self.name(&[b'+', list.0])
     }
 
+    pub fn marker(self) -> Vec<u8> {
+        self.name(b"~")
+    }
+
+    pub fn never_written(self) -> Vec<u8> {
+        self.name(b"?")
+    }
+
     pub fn fresh_stage(self) -> Vec<u8> {
         self.name(format!("!{:032x}", fastrand::u128(..)).as_bytes())
     }
@@ -101,6 +117,14 @@ impl Partition<'_> {
         name.extend_from_slice(ending);
         name
     }
+}
+
+/// Where a Cluster puts one of these names: by the XMODEM CRC-16 of its tag, or else of it all.
+pub fn hash_slot(name: &[u8]) -> u16 {
+    let mut parts = name.split(|byte| matches!(byte, b'{' | b'}'));
+    let shift = |crc: u16, _| (crc << 1) ^ ((crc >> 15) * 0x1021);
+    let add = |crc: u16, &byte| (0..8).fold(crc ^ (u16::from(byte) << 8), shift);
+    parts.nth(1).unwrap_or(name).iter().fold(0, add) % HASH_SLOTS
 }
 
 /// The key in the name of a cell of this kind.
@@ -193,6 +217,13 @@ mod tests {
         assert!(cell(&format!("abc~{UUID}")).ends_with(UUID.as_bytes()));
         let packed = b"}eabcd~\xff\x72\xd3\x16\x2e\xcc\x78\x11\xe3\x81\xab\0\0\0\0\0\x01";
         assert!(cell(&format!("abcd~{UUID}")).ends_with(packed));
+    }
+
+    #[test]
+    fn a_hash_slot_comes_from_the_tag_alone() {
+        // The check value in the Cluster specification.
+        assert_eq!(hash_slot(b"123456789"), 0x31C3);
+        assert_eq!(hash_slot(b"app:{123456789}e{x}"), 0x31C3);
     }
 
     #[test]

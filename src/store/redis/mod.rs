@@ -1,11 +1,18 @@
-//! The shared store: one Redis server, 7.0 or later.
+//! The shared store: Redis 7.0 or later, or Valkey, alone, under Sentinel or as a Cluster.
 
 mod batch;
 mod bulk;
+mod cluster;
 mod connection;
+mod durability;
 mod keys;
 mod link;
+mod lists;
+mod node;
+mod route;
 mod script;
+mod sentinel;
+mod server;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -15,31 +22,28 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use bytes::Bytes;
-use redis::{InfoDict, cmd};
+use redis::cmd;
 use tokio::task::JoinSet;
 
-use self::batch::Batcher;
-use self::connection::unreadable;
-use self::keys::{Namespace, PARTITIONS};
-use self::link::Link;
-use self::script::{CENSUS, PROBE, RANGE, SCOPES};
-pub use self::settings::{Settings, Url};
-use self::wire::{Answer, Op, strange_reply};
+use self::connection::{Fault, Redirect};
+use self::keys::Namespace;
+use self::route::Servers;
+use self::script::{CELLS_WHEN_FULL, SCOPES};
+use self::server::Current;
+pub use self::settings::{Durability, Login, Sentinels, Settings, Topology, Url};
+use self::wire::{Answer, Op, Packed, strange_reply};
 use super::{
     Blob, Call, Census, Health, Kind, List, Listed, Listing, Range, Revision, Scan, Scope, Slot,
-    Snapshot, Store, StoreError, Swap, Tally, Write,
+    Snapshot, Store, StoreError, Swap, Write,
 };
-use crate::model::Millis;
 
 /// Lua copies and hashes every byte that it is given, and Redis serves nobody meanwhile.
 const LARGEST_INLINE_BLOB: usize = 64 * 1024;
-const SCAN_STEP: usize = 1000;
 
 pub struct Redis {
     namespace: Namespace,
-    server: Arc<ArcSwap<redis::ConnectionInfo>>,
-    link: Link,
-    batcher: Batcher,
+    settings: Current,
+    servers: Servers,
     /// Ended on drop.
     _tasks: JoinSet<()>,
 }
@@ -47,29 +51,64 @@ pub struct Redis {
 impl Redis {
     /// Connects in the background, so it starts while Redis is down.
     pub fn start(settings: Settings) -> Self {
-        let link = Link::default();
-        let (batcher, serve) = Batcher::new(link.clone(), settings.namespace.clone());
+        let namespace = settings.namespace.clone();
+        let settings = Arc::new(ArcSwap::from_pointee(settings));
         let mut tasks = JoinSet::new();
-        let server = Arc::new(ArcSwap::from_pointee(settings.server()));
-        tasks.spawn(link.clone().maintain(server.clone()));
-        tasks.spawn(serve);
         Self {
-            namespace: settings.namespace,
-            server,
-            link,
-            batcher,
+            namespace,
+            servers: Servers::start(&settings, &mut tasks),
+            settings,
             _tasks: tasks,
         }
     }
 
-    /// Takes new credentials for the same store. They apply from the next connection.
+    /// Takes new credentials and certificates, which apply from the next connection. Settings
+    /// for another store are ignored.
     pub fn reconfigure(&self, settings: Settings) {
-        self.server.store(Arc::new(settings.server()));
+        if self.settings.load().is_same_store(&settings) {
+            self.settings.store(Arc::new(settings));
+        }
     }
 
     async fn call(&self, slot: &Slot, op: Op) -> Result<Answer, StoreError> {
-        self.link.session().await?;
-        self.batcher.call(slot, op).await
+        match &self.servers {
+            Servers::One(node) => Ok(node.call(slot, op).await?),
+            // Boxed, so that a single server's calls do not carry its weight.
+            Servers::Cluster(_) => Box::pin(self.call_in_cluster(slot, op)).await,
+        }
+    }
+
+    /// While a hash slot moves, reads and duplicates are answered and writes wait.
+    async fn call_in_cluster(&self, slot: &Slot, op: Op) -> Result<Answer, StoreError> {
+        let cell = self.namespace.partition_of(slot).cell(slot);
+        let mut route = self.servers.route(&cell).await?;
+        loop {
+            let fault = match route.node.call(slot, op.clone()).await {
+                Ok(answer) => return Ok(answer),
+                Err(Fault::Redirect(Redirect::Ask(_) | Redirect::TryAgain)) => {
+                    match self.read_alone(slot).await? {
+                        Answer::Found(found) if op.ends_at(&found) => {
+                            return Ok(Answer::Found(found));
+                        }
+                        _ => Fault::Redirect(Redirect::TryAgain),
+                    }
+                }
+                Err(fault) => fault,
+            };
+            route.follow(fault).await?;
+        }
+    }
+
+    /// With a single key, an ASK proves that the old owner lacks it. So if the new one lacks it
+    /// too, it is absent.
+    async fn read_alone(&self, slot: &Slot) -> Result<Answer, StoreError> {
+        let read = Packed::new(&self.namespace, [(slot, &Op::Read)].into_iter());
+        let reply = (self
+            .servers
+            .run(&CELLS_WHEN_FULL, &read.keys, &[&read.calls]))
+        .await?;
+        let (mut replies, now) = wire::replies(reply, 1)?;
+        wire::answer(replies.pop().ok_or_else(strange_reply)?, now)
     }
 
     async fn swap_now(
@@ -97,11 +136,13 @@ impl Redis {
             return Ok(Swap::Conflict(snapshot));
         }
         let stage = self.namespace.partition_of(slot).fresh_stage();
-        self.link.session().await?.bulk.stage(&stage, &blob).await?;
+        self.servers.stage(&stage, &blob).await?;
         let swap = self.swap_now(slot, write, Some(stage.clone())).await;
-        if !matches!(swap, Ok(Swap::Written { .. })) {
+        if !matches!(swap, Ok(Swap::Written { .. }))
+            && let Ok(route) = self.servers.route(&stage).await
+        {
             // Only to free the memory sooner: the stage expires anyway.
-            let _ = self.link.ask::<()>(cmd("UNLINK").arg(&stage)).await;
+            let _ = route.node.link.ask::<()>(cmd("UNLINK").arg(&stage)).await;
         }
         swap
     }
@@ -130,13 +171,22 @@ impl Store for Redis {
     fn blob<'a>(&'a self, slot: &'a Slot) -> Call<'a, Option<Bytes>> {
         Box::pin(async move {
             let name = self.namespace.partition_of(slot).blob(slot);
-            self.link.session().await?.bulk.get(&name).await
+            self.servers.blob(&name).await
         })
     }
 
-    /// On one server, whatever can be read is as durable as it will get.
-    fn confirm<'a>(&'a self, _: &'a Slot) -> Call<'a, ()> {
-        Box::pin(async { Ok(()) })
+    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, ()> {
+        Box::pin(async move {
+            if self.settings.load().durability.is_none() {
+                return Ok(());
+            }
+            match self.call(slot, Op::Confirm).await? {
+                Answer::Found(Snapshot { cell: Some(_), .. }) => Ok(()),
+                _ => Err(StoreError::Unconfirmed(
+                    "Redis lost a write before it was confirmed, as it may in a failover".into(),
+                )),
+            }
+        })
     }
 
     fn unlist<'a>(
@@ -152,87 +202,34 @@ impl Store for Redis {
     }
 
     fn range<'a>(&'a self, range: Range<'a>) -> Call<'a, Vec<Listed>> {
-        Box::pin(async move {
-            let lists: Vec<_> = (self.namespace.partitions(range.scope))
-                .map(|partition| partition.list(range.list))
-                .collect();
-            let text = |number: u64| number.to_string().into_bytes();
-            let mut args = vec![text(range.limit as u64), text(range.until.0)];
-            if let Some((score, key)) = range.after {
-                args.extend([text(score.0), keys::past_members_of(key)]);
-            }
-            let args: Vec<_> = args.iter().map(Vec::as_slice).collect();
-            let mut found: Vec<(Vec<u8>, f64)> = self.link.run(&RANGE, &lists, &args).await?;
-            found.sort_by(|a, b| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(&b.0)));
-            (found.iter().take(range.limit))
-                .map(|(member, score)| {
-                    let (key, weight) = keys::parse_member(member).ok_or_else(unreadable)?;
-                    let score = Millis(*score as u64);
-                    Ok(Listed { score, key, weight })
-                })
-                .collect()
-        })
+        Box::pin(lists::range(&self.servers, &self.namespace, range))
     }
 
     fn census<'a>(&'a self, scope: &'a Scope, lists: &'a [List]) -> Call<'a, Census> {
-        Box::pin(async move {
-            let names: Vec<_> = (lists.iter())
-                .flat_map(|&list| {
-                    (self.namespace.partitions(scope))
-                        .flat_map(move |partition| [partition.list(list), partition.weight(list)])
-                })
-                .collect();
-            let (now, parts): (u64, Vec<(usize, u64, u64, f64)>) =
-                self.link.run(&CENSUS, &names, &[]).await?;
-            let mut tallies = vec![Tally::default(); lists.len()];
-            for (place, count, weight, lowest) in parts {
-                let tally = tallies.get_mut(place / PARTITIONS as usize);
-                let tally = tally.ok_or_else(strange_reply)?;
-                let lowest = Millis(lowest as u64);
-                tally.count += count;
-                tally.weight = tally.weight.saturating_add(weight);
-                tally.lowest = Some(tally.lowest.map_or(lowest, |known| known.min(lowest)));
-            }
-            let now = Millis(now);
-            Ok(Census { tallies, now })
-        })
+        Box::pin(lists::census(&self.servers, &self.namespace, scope, lists))
     }
 
     fn scan<'a>(&'a self, scope: &'a Scope, kind: Kind, cursor: Option<&'a str>) -> Call<'a, Scan> {
-        Box::pin(async move {
-            let cursor: u64 = cursor.and_then(|text| text.parse().ok()).unwrap_or(0);
-            let pattern = self.namespace.pattern(scope, kind);
-            let mut scan = cmd("SCAN");
-            scan.arg(cursor).arg("MATCH").arg(pattern);
-            scan.arg("COUNT").arg(SCAN_STEP);
-            let (next, names): (u64, Vec<Vec<u8>>) = self.link.ask(&scan).await?;
-            let keys = names.iter().filter_map(|name| keys::key_in(name, kind));
-            Ok(Scan {
-                keys: keys.collect(),
-                cursor: (next != 0).then(|| next.to_string()),
-            })
-        })
+        Box::pin(lists::scan(
+            &self.servers,
+            &self.namespace,
+            scope,
+            kind,
+            cursor,
+        ))
     }
 
     fn scopes<'a>(&'a self, in_use: &'a [Scope]) -> Call<'a, Vec<Scope>> {
         Box::pin(async move {
             let set = [self.namespace.scopes()];
             let in_use: Vec<_> = in_use.iter().map(|scope| scope.as_bytes()).collect();
-            let mut all: Vec<String> = self.link.run(&SCOPES, &set, &in_use).await?;
+            let mut all: Vec<String> = self.servers.run(&SCOPES, &set, &in_use).await?;
             all.sort_unstable();
             Ok(all.into_iter().map(Scope::from).collect())
         })
     }
 
     fn health(&self) -> Call<'_, Health> {
-        Box::pin(async move {
-            self.link.run::<()>(&PROBE, &[], &[]).await?;
-            // INFO may be denied too, and the store works without it.
-            let memory = self.link.ask::<InfoDict>(cmd("INFO").arg("memory")).await;
-            let policy = (memory.ok()).and_then(|memory| memory.get("maxmemory_policy"));
-            Ok(Health {
-                evicting: policy.filter(|policy| policy != "noeviction"),
-            })
-        })
+        Box::pin(self.servers.health(&self.namespace))
     }
 }

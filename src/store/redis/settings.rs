@@ -1,18 +1,51 @@
 use std::fmt;
 use std::str::FromStr;
+use std::time::Duration;
 
-use redis::{ConnectionAddr, ConnectionInfo};
+use redis::{ConnectionAddr, ConnectionInfo, TlsCertificates};
 use secrecy::{ExposeSecret, SecretString};
 
 use super::keys::Namespace;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
-    pub url: Url,
+    pub topology: Topology,
     pub namespace: Namespace,
-    /// These two take the place of any in the URL.
+    pub login: Login,
+    /// For sentinels and data servers alike.
+    pub certificates: TlsCertificates,
+    pub durability: Option<Durability>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Topology {
+    Single(Url),
+    /// Any of the members. They name the rest.
+    Cluster(Vec<Url>),
+    Sentinel(Sentinels),
+}
+
+#[derive(Clone, Debug)]
+pub struct Sentinels {
+    pub master: String,
+    pub nodes: Vec<Url>,
+    pub login: Login,
+}
+
+/// Each part takes the place of any in a URL.
+#[derive(Clone, Debug, Default)]
+pub struct Login {
     pub username: Option<String>,
     pub password: Option<SecretString>,
+}
+
+/// What must have happened to a write before it counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Durability {
+    pub replicas: u32,
+    /// On the primary, and on those replicas.
+    pub fsync: bool,
+    pub timeout: Duration,
 }
 
 impl Settings {
@@ -20,30 +53,68 @@ impl Settings {
     pub fn is_same_store(&self, other: &Self) -> bool {
         self.to_string() == other.to_string()
     }
+}
 
-    pub(super) fn server(&self) -> ConnectionInfo {
-        let mut login = self.url.0.redis_settings().clone();
+impl Topology {
+    pub fn urls(&self) -> &[Url] {
+        match self {
+            Self::Single(url) => std::slice::from_ref(url),
+            Self::Cluster(nodes) | Self::Sentinel(Sentinels { nodes, .. }) => nodes,
+        }
+    }
+}
+
+impl Login {
+    pub(super) fn apply_to(&self, server: ConnectionInfo) -> ConnectionInfo {
+        let mut login = server.redis_settings().clone();
         if let Some(username) = &self.username {
             login = login.set_username(username);
         }
         if let Some(password) = &self.password {
             login = login.set_password(password.expose_secret());
         }
-        self.url.0.clone().set_redis_settings(login)
+        server.set_redis_settings(login)
     }
 }
 
+/// All but the credentials and certificates.
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}, namespace {}", self.url, self.namespace.0)
+        match &self.topology {
+            Topology::Single(_) => {}
+            Topology::Cluster(_) => write!(f, "the cluster at ")?,
+            Topology::Sentinel(sentinels) => {
+                write!(f, "master {:?} of the sentinels at ", sentinels.master)?;
+            }
+        }
+        for url in self.topology.urls() {
+            write!(f, "{url}, ")?;
+        }
+        write!(f, "namespace {}", self.namespace.0)?;
+        self.durability.map_or(Ok(()), |goal| {
+            let (replicas, fsync) = (goal.replicas, goal.fsync);
+            let timeout = humantime::format_duration(goal.timeout);
+            write!(
+                f,
+                ", durability {{ replicas: {replicas}, fsync: {fsync}, timeout: {timeout} }}"
+            )
+        })
     }
 }
 
 /// Shown without its username and password.
 #[derive(Clone, Debug)]
-pub struct Url(ConnectionInfo);
+pub struct Url(pub(super) ConnectionInfo);
 
 impl Url {
+    pub fn is_tls(&self) -> bool {
+        matches!(self.0.addr(), ConnectionAddr::TcpTls { .. })
+    }
+
+    pub fn has_database(&self) -> bool {
+        self.0.redis_settings().db() != 0
+    }
+
     pub fn has_password(&self) -> bool {
         self.0.redis_settings().password().is_some()
     }
@@ -62,7 +133,9 @@ impl FromStr for Url {
              a password with special characters goes under `password`"
         })?;
         match server.addr() {
-            ConnectionAddr::TcpTls { .. } => Err("TLS is not supported; use redis://"),
+            ConnectionAddr::TcpTls { insecure: true, .. } => {
+                Err("certificates are always checked; drop #insecure and set `ca`")
+            }
             _ => Ok(Self(server)),
         }
     }
@@ -70,11 +143,12 @@ impl FromStr for Url {
 
 impl fmt::Display for Url {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let scheme = if self.is_tls() { "rediss" } else { "redis" };
         match (self.0.addr(), self.0.redis_settings().db()) {
             (ConnectionAddr::Unix(path), 0) => write!(f, "unix:{}", path.display()),
             (ConnectionAddr::Unix(path), db) => write!(f, "unix:{}?db={db}", path.display()),
-            (address, 0) => write!(f, "redis://{address}"),
-            (address, db) => write!(f, "redis://{address}/{db}"),
+            (address, 0) => write!(f, "{scheme}://{address}"),
+            (address, db) => write!(f, "{scheme}://{address}/{db}"),
         }
     }
 }

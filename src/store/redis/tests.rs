@@ -59,12 +59,24 @@ impl Server {
     }
 
     fn store(&self) -> Redis {
-        Redis::start(Settings {
-            url: format!("redis://127.0.0.1:{}", self.port).parse().unwrap(),
-            namespace: "app".parse().unwrap(),
-            username: None,
-            password: None,
-        })
+        Redis::start(settings(Topology::Single(self.url())))
+    }
+
+    fn url(&self) -> Url {
+        format!("redis://127.0.0.1:{}", self.port).parse().unwrap()
+    }
+}
+
+fn settings(topology: Topology) -> Settings {
+    Settings {
+        topology,
+        namespace: "app".parse().unwrap(),
+        login: Login::default(),
+        certificates: redis::TlsCertificates {
+            client_tls: None,
+            root_cert: None,
+        },
+        durability: None,
     }
 }
 

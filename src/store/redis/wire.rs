@@ -12,8 +12,11 @@ use crate::store::{Blob, Cell, Listing, Revision, Slot, Snapshot, StoreError, Wr
 /// Redis refuses an expiry that overflows its clock.
 const LONGEST_TTL_MS: u128 = 1 << 52;
 
+#[derive(Clone)]
 pub enum Op {
     Read,
+    /// A read that is followed by a wait for durability.
+    Confirm,
     Unlist(Option<Revision>, Listing),
     /// With the name of a staged blob, which then stands in for the write's own.
     Swap(Write, Option<Vec<u8>>),
@@ -27,6 +30,16 @@ pub enum Answer {
 }
 
 impl Op {
+    /// Whether finding this is the whole answer, with nothing to write or wait for.
+    pub fn ends_at(&self, found: &Snapshot) -> bool {
+        let revision = found.cell.as_ref().map(|cell| cell.revision);
+        match self {
+            Self::Read => true,
+            Self::Confirm => false,
+            Self::Unlist(expect, _) | Self::Swap(Write { expect, .. }, _) => *expect != revision,
+        }
+    }
+
     /// The bytes that pass through Lua, beyond the few that every call has.
     pub fn size(&self) -> usize {
         match self {
@@ -69,7 +82,7 @@ impl Packed {
 
     fn call(&mut self, partition: Partition, slot: &Slot, op: &Op) {
         let (kind, expect) = match op {
-            Op::Read => (0, None),
+            Op::Read | Op::Confirm => (0, None),
             Op::Unlist(expect, _) => (1, *expect),
             Op::Swap(write, _) => (if write.essential { 3 } else { 2 }, write.expect),
         };
@@ -79,7 +92,7 @@ impl Packed {
         self.calls.put_u32(0);
         let start = self.calls.len();
         match op {
-            Op::Read => {}
+            Op::Read | Op::Confirm => {}
             Op::Unlist(_, listing) => self.entry(partition, slot, Some(*listing)),
             Op::Swap(write, stage) => {
                 self.write(partition, slot, write);
@@ -148,6 +161,19 @@ impl Packed {
     fn bytes(&mut self, length_width: usize, bytes: &[u8]) {
         self.calls.put_uint(bytes.len() as u64, length_width);
         self.calls.put_slice(bytes);
+    }
+}
+
+/// Parts the script's reply into one for each call, and the time.
+pub fn replies(reply: Value, calls: usize) -> Result<(Vec<Value>, Millis), StoreError> {
+    let Value::Array(mut replies) = reply else {
+        return Err(strange_reply());
+    };
+    match replies.pop() {
+        Some(Value::Int(now)) if replies.len() == calls => {
+            Ok((replies, Millis(now.unsigned_abs())))
+        }
+        _ => Err(strange_reply()),
     }
 }
 

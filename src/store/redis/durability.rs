@@ -1,0 +1,105 @@
+//! Waits for replicas and the append-only file, on a connection that does nothing else.
+//!
+//! WAIT and WAITAOF cover only their own connection's writes, and stall all that is behind them.
+//! So each round writes a marker and waits for that: replication and the file both keep order,
+//! which makes every earlier write to the server as safe as the marker.
+
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
+
+use redis::cmd;
+use tokio::sync::Mutex;
+
+use super::connection::{Connection, Failure, TIMEOUT};
+use super::script::MARK;
+use super::server::Server;
+use super::settings::Durability;
+use crate::store::StoreError;
+
+pub struct Waiter {
+    goal: Durability,
+    /// Never reopened: a new socket could reach a server that has restarted without the write.
+    connection: Connection,
+    rounds_begun: AtomicU64,
+    /// Held for the length of a round. The lock is fair, so nobody waits for more than two.
+    last_round: Mutex<(u64, Result<(), Shortfall>)>,
+}
+
+#[derive(Clone)]
+pub struct Shortfall {
+    pub reason: String,
+    pub ends_connection: bool,
+}
+
+impl Waiter {
+    pub async fn open(server: &Server, goal: Durability) -> Result<Self, StoreError> {
+        let connection = (server.open().await).map_err(|failure| failure.without_effect())?;
+        if goal.fsync {
+            let trial = cmd("WAITAOF").arg(&[1, 0, 1]).clone();
+            let reply = connection.ask::<()>(&trial, TIMEOUT).await;
+            reply.map_err(|failure| why_no_fsync(&failure))?;
+        }
+        Ok(Self {
+            goal,
+            connection,
+            rounds_begun: AtomicU64::new(0),
+            last_round: Mutex::new((0, Ok(()))),
+        })
+    }
+
+    /// Covers every write that the server has answered by now. Callers share rounds.
+    pub async fn wait(&self, marker: Vec<u8>) -> Result<(), Shortfall> {
+        let too_early = self.rounds_begun.load(SeqCst);
+        let mut last = self.last_round.lock().await;
+        if last.0 <= too_early {
+            let number = self.rounds_begun.fetch_add(1, SeqCst) + 1;
+            *last = (number, self.round(marker).await);
+        }
+        last.1.clone()
+    }
+
+    async fn round(&self, marker: Vec<u8>) -> Result<(), Shortfall> {
+        let Durability {
+            replicas,
+            fsync,
+            timeout,
+        } = self.goal;
+        let (millis, patience) = (timeout.as_millis() as u64, timeout + TIMEOUT);
+        MARK.run::<()>(&self.connection, &[marker], &[]).await?;
+        let (synced, reached): (bool, u32) = if fsync {
+            let wait = cmd("WAITAOF").arg(1).arg(replicas).arg(millis).clone();
+            self.connection.ask(&wait, patience).await?
+        } else {
+            let wait = cmd("WAIT").arg(replicas).arg(millis).clone();
+            (true, self.connection.ask(&wait, patience).await?)
+        };
+        let reason = match (synced, reached >= replicas) {
+            (true, true) => return Ok(()),
+            (false, _) => "Redis did not sync its append-only file in time".to_owned(),
+            (true, false) => format!("{reached} of {replicas} Redis replicas confirmed in time"),
+        };
+        Err(Shortfall {
+            reason: format!("{reason}; check the servers, or relax store.durability"),
+            ends_connection: false,
+        })
+    }
+}
+
+impl From<Failure> for Shortfall {
+    fn from(failure: Failure) -> Self {
+        Self {
+            reason: failure.without_effect().to_string(),
+            ends_connection: failure.ends_connection(),
+        }
+    }
+}
+
+fn why_no_fsync(failure: &Failure) -> StoreError {
+    let need = match failure.to_string() {
+        text if text.contains("unknown command") => "Redis 7.2 or later, or Valkey; upgrade",
+        text if text.contains("appendonly") => "`appendonly yes` on the server; set that",
+        _ => return failure.without_effect(),
+    };
+    StoreError::Unsuitable(format!(
+        "store.durability.fsync needs {need}, or turn fsync off"
+    ))
+}

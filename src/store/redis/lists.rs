@@ -1,0 +1,117 @@
+//! Reads that span all of a scope's partitions. One shard's failure fails them, since a part
+//! would pass for the whole.
+
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use redis::cmd;
+
+use super::connection::unreadable;
+use super::keys::{self, Namespace, PARTITIONS, Partition};
+use super::route::Servers;
+use super::script::{CENSUS, RANGE};
+use super::wire::strange_reply;
+use crate::model::Millis;
+use crate::store::{Census, Kind, List, Listed, Range, Scan, StoreError, Tally};
+
+const SCAN_STEP: usize = 1000;
+
+/// How many partitions one script may touch.
+fn reach(servers: &Servers) -> usize {
+    match servers {
+        Servers::One(_) => PARTITIONS as usize,
+        Servers::Cluster(_) => 1,
+    }
+}
+
+pub async fn range(
+    servers: &Servers,
+    namespace: &Namespace,
+    range: Range<'_>,
+) -> Result<Vec<Listed>, StoreError> {
+    let lists: Vec<_> = (namespace.partitions(range.scope))
+        .map(|partition| partition.list(range.list))
+        .collect();
+    let text = |number: u64| number.to_string().into_bytes();
+    let mut args = vec![text(range.limit as u64), text(range.until.0)];
+    if let Some((score, key)) = range.after {
+        args.extend([text(score.0), keys::past_members_of(key)]);
+    }
+    let args: Vec<_> = args.iter().map(Vec::as_slice).collect();
+    let scripts = (lists.chunks(reach(servers))).map(|lists| servers.run(&RANGE, lists, &args));
+    let found: Vec<Vec<(Vec<u8>, f64)>> = try_join_all(scripts).await?;
+    let mut found: Vec<_> = found.into_iter().flatten().collect();
+    found.sort_by(|a, b| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(&b.0)));
+    (found.iter().take(range.limit))
+        .map(|(member, score)| {
+            let (key, weight) = keys::parse_member(member).ok_or_else(unreadable)?;
+            let score = Millis(*score as u64);
+            Ok(Listed { score, key, weight })
+        })
+        .collect()
+}
+
+/// The time; then the place, count, weight and lowest score of each list that has entries.
+type Counted = (u64, Vec<(usize, u64, u64, f64)>);
+
+pub async fn census(
+    servers: &Servers,
+    namespace: &Namespace,
+    scope: &str,
+    lists: &[List],
+) -> Result<Census, StoreError> {
+    let partitions: Vec<_> = namespace.partitions(scope).collect();
+    let names_in = |group: &[Partition]| {
+        let pairs = |&list| group.iter().map(move |at| [at.list(list), at.weight(list)]);
+        lists.iter().flat_map(pairs).flatten().collect::<Vec<_>>()
+    };
+    let groups: Vec<_> = partitions.chunks(reach(servers)).map(names_in).collect();
+    let scripts = groups.iter().map(|names| servers.run(&CENSUS, names, &[]));
+    let counted: Vec<Counted> = try_join_all(scripts).await?;
+    let now = Millis(counted.iter().map(|(now, _)| *now).max().unwrap_or(0));
+    let mut tallies = vec![Tally::default(); lists.len()];
+    for (place, count, weight, lowest) in counted.into_iter().flat_map(|(_, parts)| parts) {
+        let tally = (tallies.get_mut(place / reach(servers))).ok_or_else(strange_reply)?;
+        let lowest = Millis(lowest as u64);
+        tally.count += count;
+        tally.weight = tally.weight.saturating_add(weight);
+        tally.lowest = Some(tally.lowest.map_or(lowest, |known| known.min(lowest)));
+    }
+    Ok(Census { tallies, now })
+}
+
+/// The cursor is a server's place among those that hold the scope, and that server's own cursor.
+pub async fn scan(
+    servers: &Servers,
+    namespace: &Namespace,
+    scope: &str,
+    kind: Kind,
+    cursor: Option<&str>,
+) -> Result<Scan, StoreError> {
+    let mut holders = Vec::new();
+    for partition in namespace.partitions(scope) {
+        let node = servers.route(&partition.marker()).await?.node;
+        if !holders.iter().any(|known| Arc::ptr_eq(known, &node)) {
+            holders.push(node);
+        }
+    }
+    let (place, cursor) = cursor.and_then(parse_cursor).unwrap_or((0, 0));
+    let mut scan = cmd("SCAN");
+    scan.arg(cursor).arg("COUNT").arg(SCAN_STEP);
+    scan.arg("MATCH").arg(namespace.pattern(scope, kind));
+    let (next, names): (u64, Vec<Vec<u8>>) = match holders.get(place) {
+        Some(node) => node.link.ask(&scan).await?,
+        None => (0, Vec::new()),
+    };
+    let place = place.saturating_add(usize::from(next == 0));
+    let keys = names.iter().filter_map(|name| keys::key_in(name, kind));
+    Ok(Scan {
+        keys: keys.collect(),
+        cursor: (place < holders.len()).then(|| format!("{place}-{next}")),
+    })
+}
+
+fn parse_cursor(text: &str) -> Option<(usize, u64)> {
+    let (place, cursor) = text.split_once('-')?;
+    Some((place.parse().ok()?, cursor.parse().ok()?))
+}

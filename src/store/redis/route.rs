@@ -1,0 +1,175 @@
+//! Takes a call to the server that holds its keys, through a Cluster's redirections.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use futures_util::future::try_join_all;
+use redis::FromRedisValue;
+use tokio::sync::watch;
+use tokio::task::JoinSet;
+use tokio::time::Instant;
+
+use super::cluster::Cluster;
+use super::connection::{Fault, Redirect, TIMEOUT};
+use super::keys::{Namespace, hash_slot};
+use super::node::Node;
+use super::script::Script;
+use super::sentinel;
+use super::server::Current;
+use super::settings::Topology;
+use crate::store::{Health, StoreError};
+
+const PAUSE: Duration = Duration::from_millis(25);
+/// A MOVED and then an ASK are the usual way to a key, and no reason to pause.
+const PROMPT_HOPS: u32 = 2;
+/// Enough to find a name in any one hash slot, nearly always.
+const MARKERS_TRIED: u32 = 1 << 17;
+
+pub enum Servers {
+    One(Arc<Node>),
+    Cluster(Arc<Cluster>),
+}
+
+/// One call's way to its server.
+pub struct Route<'a> {
+    pub node: Arc<Node>,
+    /// Whether the node is only borrowing the key, while its slot moves there.
+    asking: bool,
+    cluster: Option<(&'a Cluster, u16)>,
+    hops: u32,
+    deadline: Option<Instant>,
+}
+
+impl Servers {
+    pub fn start(settings: &Current, tasks: &mut JoinSet<()>) -> Self {
+        match &settings.load().topology {
+            Topology::Single(url) => Self::One(Node::at(url.0.addr().clone(), settings).into()),
+            Topology::Sentinel(sentinels) => {
+                let (master, whereabouts) = watch::channel(None);
+                let count = sentinels.nodes.len();
+                tasks.spawn(sentinel::follow(settings.clone(), count, master));
+                Self::One(Node::following(whereabouts, settings).into())
+            }
+            Topology::Cluster(seeds) => {
+                let cluster = Arc::new(Cluster::new(settings.clone()));
+                let seeds = seeds.iter().map(|seed| seed.0.addr().clone());
+                tasks.spawn(cluster.clone().maintain(seeds.collect()));
+                Self::Cluster(cluster)
+            }
+        }
+    }
+
+    pub async fn route(&self, key: &[u8]) -> Result<Route<'_>, StoreError> {
+        let (node, cluster) = match self {
+            Self::One(node) => (node.clone(), None),
+            Self::Cluster(cluster) => {
+                let slot = hash_slot(key);
+                (cluster.owner(slot).await?, Some((&**cluster, slot)))
+            }
+        };
+        Ok(Route {
+            node,
+            asking: false,
+            cluster,
+            hops: 0,
+            deadline: None,
+        })
+    }
+
+    /// For scripts that either have one key or write nothing: no other is safe in a moving slot.
+    pub async fn run<T: FromRedisValue>(
+        &self,
+        script: &Script,
+        keys: &[Vec<u8>],
+        args: &[&[u8]],
+    ) -> Result<T, StoreError> {
+        let mut route = self.route(keys.first().map_or(&[], Vec::as_slice)).await?;
+        loop {
+            match route.node.link.run(script, keys, args, route.asking).await {
+                Ok(reply) => return Ok(reply),
+                Err(fault) => route.follow(fault).await?,
+            }
+        }
+    }
+
+    pub async fn blob(&self, name: &[u8]) -> Result<Option<Bytes>, StoreError> {
+        let mut route = self.route(name).await?;
+        loop {
+            let session = route.node.link.session().await?;
+            match session.bulk.get(name, route.asking).await {
+                Ok(blob) => return Ok(blob),
+                Err(fault) => route.follow(fault).await?,
+            }
+        }
+    }
+
+    pub async fn stage(&self, name: &[u8], blob: &[u8]) -> Result<(), StoreError> {
+        let mut route = self.route(name).await?;
+        loop {
+            let session = route.node.link.session().await?;
+            match session.bulk.stage(name, blob, route.asking).await {
+                Ok(()) => return Ok(()),
+                Err(fault) => route.follow(fault).await?,
+            }
+        }
+    }
+
+    pub async fn health(&self, namespace: &Namespace) -> Result<Health, StoreError> {
+        let cluster = match self {
+            Self::One(node) => return Ok(node.health(namespace.marker(0)).await?),
+            Self::Cluster(cluster) => cluster,
+        };
+        let check = |node: Arc<Node>| async move {
+            let is_local = |marker: &Vec<u8>| {
+                let owner = cluster.known_owner(hash_slot(marker));
+                owner.is_some_and(|owner| Arc::ptr_eq(&owner, &node))
+            };
+            let mut markers = (0..MARKERS_TRIED).map(|number| namespace.marker(number));
+            let marker = (markers.find(is_local)).unwrap_or_else(|| namespace.marker(0));
+            match (node.health(marker).await).inspect_err(|_| cluster.doubt()) {
+                Err(Fault::Redirect(_)) => Ok(Health::default()),
+                health => health.map_err(StoreError::from),
+            }
+        };
+        let shards = try_join_all(cluster.primaries().await?.into_iter().map(check)).await?;
+        let evicting = shards.into_iter().find_map(|shard| shard.evicting);
+        Ok(Health { evicting })
+    }
+}
+
+impl Route<'_> {
+    /// Readies the next try, or gives the error that ends the call. Only a redirection is tried
+    /// again, since it alone proves that nothing ran.
+    pub async fn follow(&mut self, fault: Fault) -> Result<(), StoreError> {
+        let Some((cluster, slot)) = self.cluster else {
+            return Err(fault.into());
+        };
+        let Fault::Redirect(redirect) = fault else {
+            cluster.doubt();
+            return Err(fault.into());
+        };
+        let now = Instant::now();
+        if now > *self.deadline.get_or_insert(now + TIMEOUT) {
+            return Err(StoreError::Unavailable(
+                "a Cluster slot is being moved; if this lasts, run redis-cli --cluster check"
+                    .into(),
+            ));
+        }
+        self.hops += 1;
+        if self.hops > PROMPT_HOPS || matches!(redirect, Redirect::TryAgain) {
+            tokio::time::sleep(PAUSE).await;
+        }
+        self.asking = matches!(redirect, Redirect::Ask(_));
+        self.node = match redirect {
+            Redirect::Ask(address) => cluster.node(&address),
+            Redirect::TryAgain => cluster.owner(slot).await?,
+            Redirect::Moved(address) => {
+                let owner = cluster.node(&address);
+                cluster.moved(slot, &owner);
+                owner
+            }
+        };
+        Ok(())
+    }
+}

@@ -1,0 +1,48 @@
+//! Where a server is, and how to log in to it.
+
+use std::sync::Arc;
+
+use arc_swap::ArcSwap;
+use redis::{Client, ConnectionAddr, ConnectionInfo};
+
+use super::connection::{Connection, Failure};
+use super::settings::{Login, Settings, Topology};
+
+/// Read anew for each connection, since credentials rotate.
+pub type Current = Arc<ArcSwap<Settings>>;
+
+/// A server that holds data.
+#[derive(Clone)]
+pub struct Server {
+    pub address: ConnectionAddr,
+    pub settings: Current,
+}
+
+impl Server {
+    pub async fn open(&self) -> Result<Connection, Failure> {
+        let settings = self.settings.load_full();
+        // What a sentinel's URL says is about the sentinel.
+        let url = match &settings.topology {
+            Topology::Single(url) => Some(url),
+            Topology::Cluster(seeds) => seeds.first(),
+            Topology::Sentinel(_) => None,
+        };
+        let from_url = url.map(|url| url.0.redis_settings().clone());
+        let server = redis::IntoConnectionInfo::into_connection_info(self.address.clone())?;
+        let server = server.set_redis_settings(from_url.unwrap_or_default());
+        open(server, &settings.login, &settings).await
+    }
+}
+
+pub async fn open(
+    server: ConnectionInfo,
+    login: &Login,
+    settings: &Settings,
+) -> Result<Connection, Failure> {
+    let server = login.apply_to(server);
+    if !matches!(server.addr(), ConnectionAddr::TcpTls { .. }) {
+        return Connection::open(server).await;
+    }
+    let secured = Client::build_with_tls(server, settings.certificates.clone())?;
+    Connection::open(secured.get_connection_info().clone()).await
+}
