@@ -127,7 +127,7 @@ fn client_identity(cert: &Node, key: &Node, outside: &Outside) -> Option<ClientT
     let ((client_cert, chain), client_key) = chain(cert, outside).zip(outside.file(key))?;
     let parsed = PrivateKeyDer::from_pem_slice(&client_key);
     let parsed = key.accept(parsed.map_err(|_| "expected a PEM private key with no passphrase"))?;
-    let pair = CertifiedKey::from_der(chain, parsed, &rustls::crypto::ring::default_provider());
+    let pair = CertifiedKey::from_der(chain, parsed, &crate::upstream::trust::provider());
     key.accept(pair.map_err(|error| format!("cannot be used with `cert` ({error})")))?;
     Some(ClientTlsConfig {
         client_cert,

@@ -22,6 +22,8 @@ mod observe;
 mod outage;
 mod pass;
 mod protocols;
+mod redis_failover;
+mod redis_server;
 mod reloading;
 mod routing;
 mod shutdown;

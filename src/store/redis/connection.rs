@@ -68,7 +68,9 @@ impl Connection {
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(Some(TIMEOUT))
             .set_response_timeout(None);
-        let client = Client::open(server.set_tcp_settings(tcp))?;
+        // CLIENT SETINFO would need a permission of its own.
+        let login = server.redis_settings().clone().set_skip_set_lib_name();
+        let client = Client::open(server.set_redis_settings(login).set_tcp_settings(tcp))?;
         let opening = client.get_multiplexed_async_connection_with_config(&config);
         Ok(Self {
             socket: opening.await?,

@@ -10,18 +10,22 @@ use crate::store::contract::{bytes, eventually, put, slot, suite, tally, write};
 struct Server {
     process: Child,
     port: u16,
+    bus: u16,
     folder: TempDir,
 }
 
 impl Server {
     /// Another process may take the port first. The server then exits, and a new port is tried.
-    async fn start() -> Self {
+    async fn start(clustered: &str) -> Self {
         for _ in 0..20 {
-            let free = TcpListener::bind("127.0.0.1:0").unwrap().local_addr();
-            let (port, folder) = (free.unwrap().port(), tempdir().unwrap());
+            let free = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+            let [port, bus] = free.map(|listener| listener.local_addr().unwrap().port());
+            let folder = tempdir().unwrap();
             let process = Command::new("redis-server")
                 .args(["--bind", "127.0.0.1", "--port", &port.to_string()])
                 .args(["--save", "", "--unixsocket", "admin"])
+                .args(["--cluster-enabled", clustered])
+                .args(["--cluster-port", &bus.to_string()])
                 .current_dir(&folder)
                 .stdout(Stdio::null())
                 .spawn()
@@ -29,10 +33,16 @@ impl Server {
             let mut server = Self {
                 process,
                 port,
+                bus,
                 folder,
             };
-            eventually(async || server.admin().is_ok() || server.has_exited()).await;
+            let answers = |mut admin| cmd("PING").exec(&mut admin);
+            eventually(async || server.admin().and_then(answers).is_ok() || server.has_exited())
+                .await;
             if !server.has_exited() {
+                let mut manual = include_str!("../../../docs/redis.md").lines();
+                let acl = manual.find(|line| line.starts_with("ACL SETUSER")).unwrap();
+                server.tell(&acl.replace("~shop:", "~app:"));
                 return server;
             }
         }
@@ -71,7 +81,10 @@ fn settings(topology: Topology) -> Settings {
     Settings {
         topology,
         namespace: "app".parse().unwrap(),
-        login: Login::default(),
+        login: Login {
+            username: Some("oncegate".into()),
+            password: Some("PASSWORD".into()),
+        },
         certificates: redis::TlsCertificates {
             client_tls: None,
             root_cert: None,
@@ -88,13 +101,81 @@ impl Drop for Server {
 }
 
 async fn fresh() -> (Server, Redis) {
-    let server = Server::start().await;
+    let server = Server::start("no").await;
     let store = server.store();
     eventually(async || store.health().await.is_ok()).await;
     (server, store)
 }
 
 suite!(fresh().await);
+
+mod cluster {
+    use super::*;
+
+    async fn fresh() -> (Vec<Server>, Redis) {
+        let mut shards: Vec<Server> = Vec::new();
+        for slots in ["0 5460", "5461 10922", "10923 16383"] {
+            let shard = Server::start("yes").await;
+            shard.tell(&format!("CLUSTER ADDSLOTSRANGE {slots}"));
+            for Server { port, bus, .. } in &shards {
+                shard.tell(&format!("CLUSTER MEET 127.0.0.1 {port} {bus}"));
+            }
+            shards.push(shard);
+        }
+        let store = Redis::start(settings(Topology::Cluster(vec![shards[0].url()])));
+        eventually(async || store.health().await.is_ok()).await;
+        (shards, store)
+    }
+
+    suite!(fresh().await);
+
+    #[tokio::test]
+    async fn a_half_moved_slot_is_read_truly_and_never_half_written() {
+        let (shards, store) = fresh().await;
+        let (at, cell) = (slot("123456789"), "app:{shop:6}e123456789");
+        let first = write(0, 1).with_blob(Blob::Put(bytes(9))).listed(1, 1);
+        put(&store, "123456789", first).await;
+        let number = keys::hash_slot(cell.as_bytes());
+        let holds = |shard: &Server| shard.ask::<u32>("DBSIZE") > 0;
+        let from = shards.iter().find(|shard| holds(shard)).unwrap();
+        let to = shards.iter().find(|shard| !holds(shard)).unwrap();
+        let [from_id, to_id] = [from, to].map(|shard| shard.ask::<String>("CLUSTER MYID"));
+        to.tell(&format!("CLUSTER SETSLOT {number} IMPORTING {from_id}"));
+        from.tell(&format!("CLUSTER SETSLOT {number} MIGRATING {to_id}"));
+
+        for ending in ["E123456789", "e123456789", "#q", "+q"] {
+            let key = format!("app:{{shop:6}}{ending}");
+            from.tell(&format!("MIGRATE 127.0.0.1 {} {key} 0 60000", to.port));
+            assert!(store.read(&at).await.unwrap().cell.is_some());
+            assert_eq!(store.blob(&at).await, Ok(Some(bytes(9))));
+            let again = store.swap(&at, write(0, 2).listed(1, 1)).await;
+            assert!(matches!(again, Ok(Swap::Conflict(_))), "{again:?}");
+        }
+        let early = store.swap(&at, write(1, 2)).await;
+        assert!(
+            matches!(early, Err(StoreError::Unavailable(_))),
+            "{early:?}"
+        );
+
+        for shard in [to, from] {
+            shard.tell(&format!("CLUSTER SETSLOT {number} NODE {to_id}"));
+        }
+        put(&store, "123456789", write(1, 2)).await;
+        assert_eq!(tally(&store).await.count, 1);
+    }
+}
+
+#[tokio::test]
+async fn a_rotated_password_is_used_from_the_next_connection() {
+    let (server, store) = fresh().await;
+    server.tell("ACL SETUSER oncegate resetpass >rotated");
+    server.tell("CLIENT KILL USER oncegate");
+    assert!(store.health().await.is_err());
+    let mut rotated = settings(Topology::Single(server.url()));
+    rotated.login.password = Some("rotated".into());
+    store.reconfigure(rotated);
+    eventually(async || store.health().await.is_ok()).await;
+}
 
 #[tokio::test]
 async fn a_foreign_value_fails_its_own_call_and_is_left_alone() {
@@ -149,7 +230,7 @@ async fn a_full_server_refuses_only_new_work() {
         store.health().await.unwrap().evicting.unwrap(),
         "volatile-lru"
     );
-    server.tell("ACL SETUSER default -info -config");
+    server.tell("ACL SETUSER oncegate -info");
     assert_eq!(store.health().await, Ok(Health::default()));
 }
 

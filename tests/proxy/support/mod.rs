@@ -11,6 +11,7 @@
 #![allow(dead_code, reason = "a toolkit offers more than each scenario uses")]
 
 mod app;
+mod cluster;
 mod gate;
 mod hook;
 mod listener;
@@ -21,12 +22,14 @@ mod process;
 mod redis;
 mod relay;
 mod rig;
+mod sentinel;
 mod wait;
 mod wire;
 
 #[allow(unused_imports, reason = "as for dead code")]
 pub use self::{
     app::{App, Reply},
+    cluster::Cluster,
     gate::{Gate, Metrics},
     hook::{Hook, SECRET, hmac_sha256, now, stripe_signature},
     listener::Listener,
@@ -34,9 +37,10 @@ pub use self::{
     pki::{Identity, Pki},
     port::Port,
     process::{Finished, Process, oncegate, run},
-    redis::Redis,
+    redis::{Engine, Redis},
     relay::Relay,
     rig::{Rig, Store},
+    sentinel::Sentinel,
     wait::{PATIENCE, eventually, eventually_some},
     wire::{Connection, Message},
 };
@@ -53,6 +57,23 @@ macro_rules! on_both_stores {
             #[test]
             fn redis() {
                 super::$scenario($crate::support::Store::Redis);
+            }
+        }
+    )+};
+}
+
+/// Makes `fn name(engine: Engine)` into the tests `name::redis` and `name::valkey`.
+macro_rules! on_both_engines {
+    ($($scenario:ident),+ $(,)?) => {$(
+        mod $scenario {
+            #[test]
+            fn redis() {
+                super::$scenario($crate::support::Engine::Redis);
+            }
+
+            #[test]
+            fn valkey() {
+                super::$scenario($crate::support::Engine::Valkey);
             }
         }
     )+};

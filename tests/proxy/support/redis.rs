@@ -1,5 +1,6 @@
 //! A real Redis server of the test's own.
 
+use std::path::Path;
 use std::process::Command;
 
 use parking_lot::Mutex;
@@ -9,6 +10,34 @@ use tempfile::TempDir;
 use super::port::Port;
 use super::process::Process;
 use super::wait::{PATIENCE, eventually};
+
+#[derive(Clone, Copy)]
+pub enum Engine {
+    Redis,
+    Valkey,
+}
+
+impl Engine {
+    pub fn start(self, args: &[&str]) -> Redis {
+        let valkey =
+            Path::new(env!("CARGO_TARGET_TMPDIR")).with_file_name("conda/valkey/bin/valkey-server");
+        let program = match self {
+            Self::Redis => "redis-server",
+            Self::Valkey if valkey.exists() => valkey.to_str().unwrap(),
+            Self::Valkey => "valkey-server",
+        };
+        Redis::program(
+            program,
+            &[args, &["--repl-diskless-sync-delay", "0"]].concat(),
+        )
+    }
+
+    pub fn replica_of(self, primary: &Redis) -> Redis {
+        let replica = self.start(&[]);
+        replica.follow(primary);
+        replica
+    }
+}
 
 pub struct Redis {
     process: Mutex<Process>,
@@ -86,6 +115,31 @@ impl Redis {
     pub fn record_of(&self, key: &str) -> Option<String> {
         self.call::<Vec<String>>(&["KEYS", &format!("*}}e{key}")])
             .pop()
+    }
+
+    /// Becomes a replica, and returns once it is in sync.
+    pub fn follow(&self, primary: &Self) {
+        let port = primary.port.number().to_string();
+        // A sentinel may cut the connection while it does the same.
+        eventually("it takes the order", || {
+            self.try_call::<()>(&["REPLICAOF", "127.0.0.1", &port])
+                .is_ok()
+        });
+        self.wait_until_in_sync();
+    }
+
+    pub fn wait_until_in_sync(&self) {
+        eventually("the replica is in sync", || {
+            self.reports("master_link_status:up")
+        });
+    }
+
+    pub fn is_primary(&self) -> bool {
+        self.reports("role:master")
+    }
+
+    fn reports(&self, line: &str) -> bool {
+        (self.try_call::<String>(&["INFO", "replication"])).is_ok_and(|info| info.contains(line))
     }
 
     fn wait_until_up(&self) {

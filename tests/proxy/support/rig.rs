@@ -8,15 +8,17 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::app::App;
+use super::cluster::Cluster;
 use super::gate::Gate;
 use super::hook::SECRET;
 use super::process::oncegate;
-use super::redis::Redis;
+use super::redis::{Engine, Redis};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Store {
     Embedded,
     Redis,
+    Cluster,
 }
 
 /// Starts with one source, `stripe` at `/stripe`. Settings are YAML, merged over the earlier ones;
@@ -25,6 +27,7 @@ pub struct Rig {
     pub app: App,
     pub dir: TempDir,
     redis: Option<Redis>,
+    cluster: Option<Cluster>,
     pub(super) settings: Value,
     pub(super) variables: Vec<(String, String)>,
 }
@@ -34,6 +37,7 @@ impl Rig {
         match store {
             Store::Embedded => Self::embedded(),
             Store::Redis => Self::on(Redis::start()),
+            Store::Cluster => Self::on_cluster(Cluster::start(Engine::Redis)),
         }
     }
 
@@ -48,6 +52,7 @@ impl Rig {
             app,
             dir,
             redis: None,
+            cluster: None,
             settings,
             variables: Vec::new(),
         };
@@ -60,6 +65,17 @@ impl Rig {
             redis: Some(redis),
             ..Self::embedded().with(&store)
         }
+    }
+
+    pub fn on_cluster(cluster: Cluster) -> Self {
+        let mut rig = Self::embedded().with(&cluster.settings());
+        rig.cluster = Some(cluster);
+        rig
+    }
+
+    #[track_caller]
+    pub fn cluster(&self) -> &Cluster {
+        self.cluster.as_ref().expect("a rig on a Cluster")
     }
 
     #[track_caller]

@@ -1,0 +1,146 @@
+//! One Redis or Valkey server: TLS, the ACL, durability, and what it does to its clients.
+
+use std::io::{Read, Write};
+
+use crate::support::*;
+
+on_both_engines!(
+    tls_with_a_private_ca_and_the_documented_acl,
+    service_returns_unaided,
+    a_write_counts_only_once_a_replica_has_it,
+    fsync_without_an_append_only_file_is_explained
+);
+
+fn tls_with_a_private_ca_and_the_documented_acl(engine: Engine) {
+    let (pki, port) = (Pki::new(), Port::reserve());
+    let (server, client) = (pki.issue("server"), pki.issue("client"));
+    let redis = engine.start(&[
+        "--tls-port",
+        &port.number().to_string(),
+        "--tls-cert-file",
+        server.cert.to_str().unwrap(),
+        "--tls-key-file",
+        server.key.to_str().unwrap(),
+        "--tls-ca-cert-file",
+        pki.ca.to_str().unwrap(),
+    ]);
+    let mut manual = include_str!("../../docs/redis.md").lines();
+    let acl = manual.find(|line| line.starts_with("ACL SETUSER")).unwrap();
+    redis.call::<()>(&Vec::from_iter(acl.split(' ')));
+    let (ca, Identity { cert, key }) = (&pki.ca, client);
+    let rig = Rig::on(redis).with(&format!(
+        "store: {{ url: 'rediss://{port}/2', ca: {ca:?}, cert: {cert:?}, key: {key:?}, \
+         namespace: shop, username: oncegate, password: PASSWORD }}"
+    ));
+    let gate = rig.start();
+    gate.deliver(&Hook::stripe("evt_1")).is(200, "forwarded");
+    gate.deliver(&Hook::stripe("evt_1")).is(200, "duplicate");
+    let large = format!(r#"{{"id":"evt_2","pad":"{}"}}"#, "x".repeat(100_000));
+    rig.app.next(Reply::HANG_UP);
+    gate.deliver(&Hook::stripe_body(large)).is(200, "held");
+    let denied: Vec<redis::Value> = rig.redis().call(&["ACL", "LOG"]);
+    assert_eq!(denied, []);
+    let clients: String = rig.redis().call(&["CLIENT", "LIST"]);
+    assert!(clients.contains("user=oncegate"), "{clients}");
+
+    let stranger = Pki::new();
+    let rig = rig.with(&format!("store: {{ ca: {:?} }}", stranger.ca));
+    rig.spawn().wait_for_log("invalid peer certificate");
+    let rig = rig.with(&format!("store: {{ ca: {ca:?}, password: hunter2 }}"));
+    let gate = rig.spawn();
+    gate.wait_for_log("store.password");
+    assert!(!gate.log().contains("hunter2"));
+    let rig = rig.with(&format!("store: {{ key: {:?} }}", server.key));
+    (run(&mut rig.command(&["check"])).exits(2)).complains("store.key");
+}
+
+fn service_returns_unaided(engine: Engine) {
+    let (rig, nobody) = (Rig::on(engine.start(&[])), Port::reserve());
+    let (gate, redis) = (rig.start(), rig.redis());
+    let serves = |id| {
+        gate.deliver(&Hook::stripe(id)).is(200, "forwarded");
+        gate.deliver(&Hook::stripe(id)).is(200, "duplicate");
+    };
+    serves("evt_first");
+    redis.call::<()>(&["SCRIPT", "FLUSH"]);
+    serves("evt_flushed");
+
+    redis.call::<()>(&["REPLICAOF", "127.0.0.1", &nobody.number().to_string()]);
+    // A replica's data may be stale, so even a duplicate is refused.
+    gate.refuses(&Hook::stripe("evt_first"), "store_unavailable");
+    redis.call::<()>(&["REPLICAOF", "NO", "ONE"]);
+    serves("evt_demoted");
+
+    redis.signal("STOP");
+    gate.refuses(&Hook::stripe("evt_silent"), "store_unavailable");
+    redis.signal("CONT");
+    serves("evt_silent");
+
+    redis.restart();
+    serves("evt_restarted");
+    assert_eq!(rig.app.count(), 5);
+}
+
+fn a_write_counts_only_once_a_replica_has_it(engine: Engine) {
+    let rig = Rig::on(engine.start(&[]))
+        .with("store: { durability: { replicas: 1, timeout: 1s } }")
+        .source("inbox", "{ provider: stripe, mode: inbox }");
+    let replica = engine.replica_of(rig.redis());
+    let (gate, old) = (rig.start(), Hook::stripe("evt_old"));
+    gate.deliver(&old).is(200, "forwarded");
+    gate.deliver(&old).is(200, "duplicate");
+
+    replica.signal("STOP");
+    let (new, stored) = (Hook::stripe("evt_new"), Hook::stripe("evt_in").to("/inbox"));
+    gate.refuses(&new, "store_unavailable");
+    // The second copy finds the first in the primary, which is not enough.
+    for _ in 0..2 {
+        assert_eq!(gate.send(&stored).status(), 503);
+    }
+    gate.deliver(&old).is(200, "duplicate");
+    assert_eq!(rig.app.ids(), ["evt_old"]);
+
+    replica.signal("CONT");
+    gate.deliver(&new).is(200, "forwarded");
+    assert!(replica.record_of("evt_new").is_some());
+    assert_eq!(gate.deliver(&stored).status(), 200);
+}
+
+fn fsync_without_an_append_only_file_is_explained(engine: Engine) {
+    let rig = Rig::on(engine.start(&[])).with("store: { durability: { fsync: true } }");
+    rig.spawn().wait_for_log("store.durability.fsync needs");
+}
+
+#[test]
+fn a_write_that_waited_for_fsync_survives_a_crash() {
+    let valkey = Engine::Valkey.start(&["--appendonly", "yes"]);
+    let rig = Rig::on(valkey).with("store: { durability: { fsync: true, timeout: 10s } }");
+    let (gate, hook) = (rig.start(), Hook::stripe("evt_1"));
+    gate.deliver(&hook).is(200, "forwarded");
+    rig.redis().restart();
+    gate.deliver(&hook).is(200, "duplicate");
+    eventually("it has waited for the file", || {
+        (rig.redis().call::<String>(&["INFO", "commandstats"])).contains("waitaof")
+    });
+}
+
+#[test]
+fn a_single_server_is_not_taken_for_a_cluster() {
+    let redis = Redis::start();
+    let store = format!("store: {{ cluster: ['{}'], namespace: a }}", redis.url());
+    (Rig::embedded().with(&store).spawn()).wait_for_log("not a Cluster");
+}
+
+#[test]
+fn too_old_a_server_is_explained() {
+    const REDIS_6: &[u8] = b"-ERR Error compiling script (new function): \
+        user_script:1: unexpected symbol near '#'\r\n";
+    let port = Port::reserve();
+    let _server = Listener::start(port.address, |mut socket| {
+        while socket.read(&mut [0; 4096]).is_ok_and(|size| size > 0) {
+            let _ = socket.write_all(REDIS_6);
+        }
+    });
+    let store = format!("store: {{ url: 'redis://{port}', namespace: a }}");
+    (Rig::embedded().with(&store).spawn()).wait_for_log("older than 7.0");
+}
