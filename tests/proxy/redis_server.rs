@@ -112,16 +112,18 @@ fn fsync_without_an_append_only_file_is_explained(engine: Engine) {
 }
 
 #[test]
-fn a_write_that_waited_for_fsync_survives_a_crash() {
-    let valkey = Engine::Valkey.start(&["--appendonly", "yes"]);
-    let rig = Rig::on(valkey).with("store: { durability: { fsync: true, timeout: 10s } }");
+fn a_write_counts_only_once_it_is_synced() {
+    let valkey = Engine::Valkey.start(&["--appendonly", "yes", "--appendfsync", "always"]);
+    let rig = Rig::on(valkey).with("store: { durability: { fsync: true, timeout: 1s } }");
     let (gate, hook) = (rig.start(), Hook::stripe("evt_1"));
     gate.deliver(&hook).is(200, "forwarded");
+    gate.deliver(&hook).is(200, "duplicate");
     rig.redis().restart();
     gate.deliver(&hook).is(200, "duplicate");
-    eventually("it has waited for the file", || {
-        (rig.redis().call::<String>(&["INFO", "commandstats"])).contains("waitaof")
-    });
+
+    (rig.redis()).call::<()>(&["CONFIG", "SET", "appendfsync", "no"]);
+    gate.refuses(&Hook::stripe("evt_unsynced"), "store_unavailable");
+    assert_eq!(rig.app.ids(), ["evt_1"]);
 }
 
 #[test]

@@ -116,6 +116,7 @@ mod cluster {
         let mut shards: Vec<Server> = Vec::new();
         for slots in ["0 5460", "5461 10922", "10923 16383"] {
             let shard = Server::start("yes").await;
+            shard.tell(&format!("CLUSTER SET-CONFIG-EPOCH {}", shards.len() + 1));
             shard.tell(&format!("CLUSTER ADDSLOTSRANGE {slots}"));
             for Server { port, bus, .. } in &shards {
                 shard.tell(&format!("CLUSTER MEET 127.0.0.1 {port} {bus}"));
