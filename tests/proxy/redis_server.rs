@@ -82,28 +82,30 @@ fn service_returns_unaided(engine: Engine) {
 }
 
 fn a_write_counts_only_once_a_replica_has_it(engine: Engine) {
-    let rig = Rig::on(engine.start(&[]))
-        .with("store: { durability: { replicas: 1, timeout: 1s } }")
-        .source("inbox", "{ provider: stripe, mode: inbox }");
+    let rig =
+        Rig::on(engine.start(&[])).with("store: { durability: { replicas: 1, timeout: 1s } }");
     let replica = engine.replica_of(rig.redis());
     let (gate, old) = (rig.start(), Hook::stripe("evt_old"));
     gate.deliver(&old).is(200, "forwarded");
     gate.deliver(&old).is(200, "duplicate");
 
+    let (new, unknown) = (Hook::stripe("evt_new"), Hook::stripe("evt_unknown"));
+    rig.app.next(Reply::HANG_UP);
+    rig.app.hold();
+    let mut first = gate.begin_held(&unknown, &rig.app);
     replica.signal("STOP");
-    let (new, stored) = (Hook::stripe("evt_new"), Hook::stripe("evt_in").to("/inbox"));
+    rig.app.release();
+    assert_eq!(first.response().status(), 503);
+    // The second copy finds the request stored in the primary, which is not enough.
+    gate.refuses(&unknown, "store_unavailable");
     gate.refuses(&new, "store_unavailable");
-    // The second copy finds the first in the primary, which is not enough.
-    for _ in 0..2 {
-        assert_eq!(gate.send(&stored).status(), 503);
-    }
     gate.deliver(&old).is(200, "duplicate");
-    assert_eq!(rig.app.ids(), ["evt_old"]);
+    assert_eq!(rig.app.ids(), ["evt_old", "evt_unknown"]);
 
     replica.signal("CONT");
     gate.deliver(&new).is(200, "forwarded");
     assert!(replica.record_of("evt_new").is_some());
-    assert_eq!(gate.deliver(&stored).status(), 200);
+    gate.deliver(&unknown).is(200, "held");
 }
 
 fn fsync_without_an_append_only_file_is_explained(engine: Engine) {
