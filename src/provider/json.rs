@@ -11,15 +11,20 @@ use super::pointer::{Pointer, Step};
 
 /// A string's content, or any other value as it is written, so that numbers keep their digits.
 pub fn find<'a>(json: &'a [u8], pointer: &Pointer) -> Option<Cow<'a, [u8]>> {
-    let mut reader = serde_json::Deserializer::from_slice(json);
-    let found = Walk(pointer.steps()).deserialize(&mut reader).ok()??.get();
-    reader.end().ok()?;
+    let found = locate(json, pointer)?;
     match found.as_bytes() {
         b"null" => None,
         [b'"', ..] => unquote(found.as_bytes()),
         [b'[' | b'{', inside @ .., _] if inside.trim_ascii().is_empty() => None,
         other => Some(other.into()),
     }
+}
+
+/// The value as it is written.
+pub fn locate<'a>(json: &'a [u8], pointer: &Pointer) -> Option<&'a str> {
+    let mut reader = serde_json::Deserializer::from_slice(json);
+    let found = Walk(pointer.steps()).deserialize(&mut reader).ok()??.get();
+    reader.end().ok().map(|()| found)
 }
 
 /// The content of a valid string literal.

@@ -1,5 +1,6 @@
 //! What a sender's request means: who signed it and which event it is. No I/O and no clock.
 
+pub mod batch;
 mod canonical;
 mod identity;
 mod json;

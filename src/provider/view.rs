@@ -47,7 +47,16 @@ impl<'a> View<'a> {
         Self { request, content }
     }
 
-    pub(super) fn request(&self) -> &'a Request {
+    /// The same request with one element of a batch in place of its body.
+    pub fn element(&self, span: std::ops::Range<usize>) -> View<'_> {
+        let content = self.body().get(span).map(Cow::from);
+        View {
+            request: self.request,
+            content,
+        }
+    }
+
+    pub fn request(&self) -> &'a Request {
         self.request
     }
 
@@ -91,7 +100,7 @@ impl<'a> View<'a> {
         }
     }
 
-    fn json(&self) -> Option<&[u8]> {
+    pub(super) fn json(&self) -> Option<&[u8]> {
         let body = self.content.as_deref()?;
         Some(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body))
     }

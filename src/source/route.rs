@@ -86,6 +86,18 @@ impl Condition {
         }
     }
 
+    /// Whether it holds as written. Only routing has to allow for other readings.
+    pub fn holds(&self, request: &Request, view: &View) -> bool {
+        match self {
+            Self::Method(methods) => methods.contains(&request.method),
+            Self::Value(selector, values) => (view.get(selector)).is_some_and(|found| {
+                values
+                    .iter()
+                    .any(|value| value.as_bytes().eq_ignore_ascii_case(&found))
+            }),
+        }
+    }
+
     /// Whether it holds under any reading that an app might give the request.
     pub fn may_hold(&self, request: &Request, view: &View) -> bool {
         match self {
