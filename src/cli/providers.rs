@@ -3,7 +3,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 
-use crate::provider::presets;
+use crate::provider::{presets, schemes};
 
 #[derive(clap::Args)]
 pub struct Providers {
@@ -20,7 +20,7 @@ impl Providers {
                 let text = presets::text(&name.to_lowercase()).with_context(|| {
                     format!("there is no preset {name:?}; `oncegate providers` lists them")
                 })?;
-                out.write_all(text.as_bytes())?;
+                out.write_all(schemes::spelled_out(text).as_bytes())?;
             }
         }
         Ok(ExitCode::SUCCESS)

@@ -1,9 +1,9 @@
-//! Fills a source's settings in from its `provider`.
+//! Fills a source's settings in from its `provider`, and a signature's from its `scheme`.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::node::{Node, nearest};
-use crate::provider::presets;
+use crate::provider::{presets, schemes};
 
 /// The source's map over its preset's defaults. Maps merge key by key; anything else replaces.
 pub fn apply(source: &Node) -> Option<Value> {
@@ -12,8 +12,44 @@ pub fn apply(source: &Node) -> Option<Value> {
     }
     let found = source.entries(|key, node| Some((key == "provider").then_some(node)))?;
     let mut settings = defaults(&found.into_iter().flatten().next()?)?;
+    let signature = settings.get_mut("signature");
+    if let Some((preset, own)) = signature.zip(source.value.get("signature")) {
+        make_room(preset, own);
+    }
     overlay(&mut settings, source.value);
     Some(settings)
+}
+
+/// A scheme's name, or its `scheme` key, replaced by the keys that it stands for.
+pub fn spell_out(signature: &Node) -> Option<Value> {
+    let (name, own) = match signature.value {
+        Value::Object(own) => match own.get("scheme").filter(|name| !name.is_null()) {
+            Some(name) => (signature.with(name).text()?, signature.value),
+            None => return Some(signature.value.clone()),
+        },
+        _ => (signature.text()?, &Value::Null),
+    };
+    let Some(text) = schemes::text(name.trim()) else {
+        return signature.refuse(match nearest(name.trim(), schemes::names()) {
+            Some(meant) => format!("unknown scheme; did you mean `{meant}`?"),
+            None => format!(
+                "unknown scheme; describe the signature in a map, write `none`, or use one of {}",
+                schemes::names().collect::<Vec<_>>().join(", ")
+            ),
+        });
+    };
+    let mut keys = signature.accept(serde_saphyr::from_str(text))?;
+    overlay(&mut keys, own);
+    Some(keys)
+}
+
+/// Single keys go over the preset's scheme, and a scheme of the source's own replaces it.
+fn make_room(preset: &mut Value, own: &Value) {
+    if own.get("scheme").is_some_and(|name| !name.is_null()) {
+        *preset = Value::Null;
+    } else if preset.as_str().is_some_and(|name| name != "none") {
+        *preset = json!({ "scheme": preset });
+    }
 }
 
 fn defaults(provider: &Node) -> Option<Value> {

@@ -7,6 +7,7 @@ use secrecy::ExposeSecret;
 
 use super::identity::selector;
 use super::node::{Node, Section};
+use super::preset;
 use super::secret::Outside;
 use crate::provider::Verifier;
 use crate::provider::signature::{
@@ -36,10 +37,8 @@ pub fn read(source: &Section, outside: &Outside, public_url: Option<&str>) -> Op
         }
         return Some(Verifier::none());
     }
-    let scheme = match signature.value.is_object() {
-        true => signature.section(scheme),
-        false => signature.refuse(format!("expected a map; {NO_SIGNATURE}")),
-    };
+    let scheme =
+        preset::spell_out(&signature).and_then(|keys| signature.with(&keys).section(scheme));
     let credentials = source.require("secrets", NO_SECRETS)?.list(|node| {
         let secret = outside.secret(&node)?;
         let (scheme, encoding) = scheme.as_ref()?;
@@ -82,6 +81,7 @@ fn optional<'a, T>(
 }
 
 fn scheme(section: &Section) -> Option<(Scheme, SecretEncoding)> {
+    section.get("scheme");
     let headers = (section.require("header", "name the header that holds the signature"))
         .and_then(|node| headers(&node));
     let separator = optional(section, "separator", separator);

@@ -7,6 +7,7 @@ mod json;
 pub mod loose;
 mod pointer;
 pub mod presets;
+pub mod schemes;
 mod selector;
 pub mod signature;
 mod view;

@@ -106,6 +106,45 @@ impl Verifier {
         fresh.unwrap_or(stored)
     }
 
+    /// What `Verified::tenant` was for a request that is now stored.
+    pub fn tenant_of(&self, _request: &Request) -> Option<Vec<u8>> {
+        None
+    }
+
+    /// False for public keys.
+    pub fn can_sign(&self) -> bool {
+        (self.0.as_ref()).is_none_or(|check| check.is_token() || check.scheme.algorithm.is_hmac())
+    }
+
+    /// Whether an app that checks a signature's age would refuse a late delivery.
+    pub fn expires_in_a_queue(&self) -> bool {
+        (self.0.as_ref()).is_some_and(|check| {
+            check.scheme.timestamp.is_some() && !(check.resign && check.scheme.can_resign())
+        })
+    }
+
+    /// The same request with another body, signed by the secrets that signed the original.
+    pub fn with_body(
+        &self,
+        original: &Request,
+        body: bytes::Bytes,
+        now: Millis,
+    ) -> Option<Request> {
+        let mut request = original.clone();
+        request.headers.remove(http::header::CONTENT_ENCODING);
+        request
+            .headers
+            .try_insert(http::header::CONTENT_LENGTH, body.len().into())
+            .ok()?;
+        request.body = body;
+        match self.0.as_ref().filter(|check| !check.is_token()) {
+            Some(check) => check
+                .sign(request, check.signers(original)?.into_iter(), now)
+                .ok(),
+            None => Some(request),
+        }
+    }
+
     /// Signs as the sender would, with the first secret.
     pub fn sign(&self, request: Request, now: Millis) -> Result<Request, CannotSign> {
         match &self.0 {

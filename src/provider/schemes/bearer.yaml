@@ -1,0 +1,3 @@
+header: Authorization
+prefix: "Bearer "
+algorithm: token

@@ -1,0 +1,2 @@
+header: X-Gitlab-Token
+algorithm: token

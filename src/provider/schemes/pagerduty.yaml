@@ -1,0 +1,5 @@
+header: X-PagerDuty-Signature
+prefix: "v1="
+algorithm: hmac-sha256
+encoding: hex
+separator: ","

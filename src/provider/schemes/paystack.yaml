@@ -1,0 +1,3 @@
+header: X-Paystack-Signature
+algorithm: hmac-sha512
+encoding: hex

@@ -1,0 +1,3 @@
+header: X-Razorpay-Signature
+algorithm: hmac-sha256
+encoding: hex

@@ -1,0 +1,10 @@
+header: [svix-signature, webhook-signature]
+separator: " "
+prefix: "v1,"
+algorithm: hmac-sha256
+encoding: base64
+secret_encoding: whsec
+public_key_prefix: "v1a,"
+signed: "{header:svix-id | header:webhook-id}.{timestamp}.{body}"
+timestamp: "header:svix-timestamp | header:webhook-timestamp"
+tolerance: 5m

@@ -1,0 +1,2 @@
+header: X-Telegram-Bot-Api-Secret-Token
+algorithm: token

@@ -1,0 +1,3 @@
+header: X-Xero-Signature
+algorithm: hmac-sha256
+encoding: base64
