@@ -137,6 +137,21 @@ impl Lane {
         Ok(arrival)
     }
 
+    /// For a store error that came before any claim was asked for.
+    pub fn outage(&self, key: Key, copy: &Copy, error: StoreError) -> Outage {
+        let claim = Claim {
+            page: self.book.page(key),
+            owner: copy.owner,
+            asked_at: Instant::now(),
+        };
+        let error = if error.may_have_run() {
+            StoreError::Unavailable(error.to_string())
+        } else {
+            error
+        };
+        Outage { error, claim }
+    }
+
     /// Claims a queued event that is due, unless another replica was quicker.
     pub async fn collect(
         self: &std::sync::Arc<Self>,

@@ -2,6 +2,7 @@
 
 mod chores;
 mod claim;
+mod elements;
 mod send;
 mod settle;
 mod tasks;
@@ -9,7 +10,8 @@ mod tasks;
 use std::sync::Arc;
 
 pub use claim::{Arrived, Claim, Outage, new_owner};
-pub use send::{Exchange, outgoing};
+pub use elements::Survey;
+pub use send::{Exchange, Parcel, outgoing};
 pub use settle::Attempt;
 pub use tasks::Tasks;
 

@@ -1,11 +1,23 @@
+use std::sync::Arc;
+
 use http::Extensions;
 use tokio::time::Instant;
 
-use super::{Claim, Lane};
+use super::{Attempt, Claim, Lane};
+use crate::ledger::Offer;
 use crate::model::Request;
 use crate::rules::{Doubt, Ending, Obstacle, Safeguard};
-use crate::source::TIME_TO_SETTLE;
+use crate::source::{Contents, TIME_TO_SETTLE};
 use crate::upstream::{self, Deadline, Sent, Silence};
+
+/// An event on its way to the app.
+pub struct Parcel<'a> {
+    pub request: &'a Request,
+    pub spelling: Extensions,
+    pub contents: &'a Contents,
+    /// The request to keep, unless the store has it already.
+    pub offer: Option<Offer<'a>>,
+}
 
 /// What came of sending.
 pub struct Exchange {
@@ -13,12 +25,18 @@ pub struct Exchange {
     pub response: Option<upstream::Response>,
 }
 
-impl From<Obstacle> for Exchange {
-    fn from(obstacle: Obstacle) -> Self {
+impl From<Ending> for Exchange {
+    fn from(ending: Ending) -> Self {
         Self {
-            ending: Ending::NotSent(obstacle),
+            ending,
             response: None,
         }
+    }
+}
+
+impl From<Obstacle> for Exchange {
+    fn from(obstacle: Obstacle) -> Self {
+        Ending::NotSent(obstacle).into()
     }
 }
 
@@ -33,8 +51,28 @@ pub fn outgoing(request: &Request, spelling: Extensions) -> upstream::Request {
 }
 
 impl Lane {
+    /// Takes whatever else the event needs, sends it, and settles.
+    pub async fn attempt(self: &Arc<Self>, claim: Claim, parcel: Parcel<'_>) -> Attempt {
+        let Parcel {
+            request,
+            spelling,
+            contents,
+            offer,
+        } = parcel;
+        let mut filtered = None;
+        if !contents.elements.is_empty() {
+            match Box::pin(self.take_elements(claim.page.key(), request, contents)).await {
+                Ok(request) => filtered = request.map(Box::new),
+                Err(ending) => return Box::pin(self.settle(claim, ending.into(), offer)).await,
+            }
+        }
+        let request = outgoing(filtered.as_deref().unwrap_or(request), spelling);
+        let exchange = self.send_claimed(&claim, request).await;
+        self.settle(claim, exchange, offer).await
+    }
+
     /// Sends within the claim's lease, or not at all.
-    pub(super) async fn send_claimed(&self, claim: &Claim, request: upstream::Request) -> Exchange {
+    async fn send_claimed(&self, claim: &Claim, request: upstream::Request) -> Exchange {
         let (now, timeout) = (Instant::now(), self.source.upstream.timeout);
         let end = claim.asked_at + self.source.policy.lease.saturating_sub(TIME_TO_SETTLE);
         // A start with little time left would only turn a safe retry into an unknown outcome.

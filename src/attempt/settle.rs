@@ -1,14 +1,16 @@
 use std::sync::Arc;
 
+use bytes::Bytes;
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+
 use super::chores::Chore;
 use super::{Claim, Exchange, Lane, Outage};
 use crate::ledger::{Offer, Page};
 use crate::model::Outcome;
 use crate::rules::life::{self, Copy, Report};
-use crate::rules::{Ending, Event, Obstacle, State};
+use crate::rules::{Ending, Event, Obstacle, Reply, State};
 use crate::store::StoreError;
 use crate::telemetry::Operation;
-use crate::upstream;
 
 /// An attempt that is over.
 pub struct Attempt {
@@ -29,6 +31,8 @@ impl Attempt {
     pub fn outcome(&self) -> Outcome {
         match &self.exchange.ending {
             Ending::Accepted => Outcome::Forwarded,
+            Ending::Redundant => Outcome::Duplicate,
+            Ending::NotSent(Obstacle::SharesElements { .. }) => Outcome::InFlight,
             Ending::Refused { .. } => Outcome::AppError,
             Ending::NotSent(Obstacle::Unreachable(_)) => Outcome::AppUnreachable,
             Ending::NotSent(
@@ -56,17 +60,6 @@ impl From<Exchange> for Attempt {
 }
 
 impl Lane {
-    /// Sends and settles. `offer` is the request to keep, unless the store has it already.
-    pub async fn attempt(
-        self: &Arc<Self>,
-        claim: Claim,
-        request: upstream::Request,
-        offer: Option<Offer<'_>>,
-    ) -> Attempt {
-        let exchange = self.send_claimed(&claim, request).await;
-        self.settle(claim, exchange, offer).await
-    }
-
     pub async fn settle(
         self: &Arc<Self>,
         claim: Claim,
@@ -79,6 +72,7 @@ impl Lane {
         let report = Report {
             owner,
             ending: exchange.ending.clone(),
+            reply: self.reply_to_repeat(&exchange),
         };
         let offer = self.worth_keeping(offer, &report.ending);
         let settled = match self.report(&mut page, &report, offer).await {
@@ -138,10 +132,7 @@ impl Lane {
     pub fn release(self: &Arc<Self>, outage: Outage) -> StoreError {
         let Outage { error, claim } = outage;
         if error.may_have_run() {
-            let report = Report {
-                owner: claim.owner,
-                ending: Ending::NotSent(Obstacle::StoreFailed),
-            };
+            let report = Report::new(claim.owner, Ending::NotSent(Obstacle::StoreFailed));
             self.keep_trying(claim.page, Chore::Withdraw(report), None);
         }
         error
@@ -159,6 +150,34 @@ impl Lane {
         let offer = self.worth_keeping(Some(offer), &ending);
         self.keep_trying(outage.claim.page, Chore::Witness(copy, ending), offer);
         outage.error
+    }
+
+    fn reply_to_repeat(&self, exchange: &Exchange) -> Option<Box<Reply>> {
+        let largest = self
+            .source
+            .repeat_response
+            .filter(|_| exchange.ending == Ending::Accepted)?;
+        let response = exchange.response.as_ref()?;
+        let body = response
+            .body()
+            .whole()
+            .filter(|body| body.len() <= largest)?
+            .clone();
+        let header = |name| {
+            Some((
+                format!("{name}"),
+                Bytes::copy_from_slice(response.headers().get(name)?.as_bytes()),
+            ))
+        };
+        let headers = [CONTENT_TYPE, CONTENT_ENCODING]
+            .into_iter()
+            .filter_map(header)
+            .collect();
+        Some(Box::new(Reply {
+            status: response.status().as_u16(),
+            headers,
+            body,
+        }))
     }
 
     fn worth_keeping<'a>(&self, offer: Option<Offer<'a>>, ending: &Ending) -> Option<Offer<'a>> {

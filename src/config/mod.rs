@@ -1,5 +1,6 @@
 //! Raw YAML into the validated settings of the modules below.
 
+mod batch;
 mod identity;
 mod inputs;
 mod layers;

@@ -111,3 +111,15 @@ pub fn ack(source: &Section) -> Ack {
         }
     })
 }
+
+/// The largest first response that duplicates get again.
+pub fn repeat_response(node: &Node) -> Option<usize> {
+    const LARGEST: u64 = 64 * 1024;
+    if node.value.is_boolean() {
+        return node.flag()?.then_some(LARGEST as usize / 4);
+    }
+    match node.size()? {
+        size if size <= LARGEST => Some(size as usize),
+        _ => node.refuse("must be at most 64KiB"),
+    }
+}

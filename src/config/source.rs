@@ -4,7 +4,7 @@ use super::node::{Node, Section};
 use super::policy::{self, Sender};
 use super::secret::Outside;
 use super::upstream::Upstream;
-use super::{identity, preset, route, signature};
+use super::{batch, identity, preset, route, signature};
 use crate::source::{Mode, OnMissingKey, OnStoreError, Pace, Sample, Source, Statuses};
 
 /// What every source inherits.
@@ -105,6 +105,8 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
         success_statuses,
         unknown_statuses,
         ack: policy::ack(source),
+        repeat_response: source.read("repeat_response", policy::repeat_response),
+        batch: batch::read(source, identity.as_ref(), verifier.as_ref()),
         pace: Pace::default(),
         capacity: policy::capacity(source),
         sample: source.read("sample", sample),

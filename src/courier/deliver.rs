@@ -6,7 +6,7 @@ use http::Extensions;
 use tokio::time::Instant;
 
 use super::pause::Pause;
-use crate::attempt::{Attempt, Claim, Lane, outgoing};
+use crate::attempt::{Attempt, Claim, Lane, Parcel};
 use crate::ledger::Shelf;
 use crate::model::Millis;
 use crate::rules::life::PATIENCE;
@@ -61,9 +61,19 @@ async fn send_stored(lane: &Arc<Lane>, claim: Claim) -> Attempt {
     let obstacle = match lane.book.request(&claim.page).await {
         Ok((request, _)) => {
             let request = lane.source.verifier.refresh(request, Millis::now());
-            return lane
-                .attempt(claim, outgoing(&request, Extensions::new()), None)
-                .await;
+            let tenant = lane.source.verifier.tenant_of(&request);
+            // It was within the limits when it came, and has to go out whatever they are now.
+            let contents = lane
+                .source
+                .examine(&request, tenant.as_deref(), usize::MAX)
+                .unwrap_or_default();
+            let parcel = Parcel {
+                request: &request,
+                spelling: Extensions::new(),
+                contents: &contents,
+                offer: None,
+            };
+            return lane.attempt(claim, parcel).await;
         }
         Err(StoreError::Unreadable(_)) => Obstacle::RequestUnreadable,
         Err(_) => Obstacle::StoreFailed,
@@ -77,8 +87,10 @@ fn calls_for_a_pause(attempt: &Attempt) -> bool {
         .as_ref()
         .and_then(|event| event.last_entry());
     match &attempt.exchange.ending {
-        Ending::NotSent(obstacle) => *obstacle != Obstacle::RequestUnreadable,
+        Ending::NotSent(obstacle) => {
+            !obstacle.is_a_wait() && *obstacle != Obstacle::RequestUnreadable
+        }
         Ending::Refused { status: 503 } => entry.is_none_or(|entry| entry.times <= PATIENCE),
-        Ending::Accepted | Ending::Refused { .. } | Ending::Unknown(_) => false,
+        Ending::Accepted | Ending::Redundant | Ending::Refused { .. } | Ending::Unknown(_) => false,
     }
 }

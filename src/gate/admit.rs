@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use super::Answer;
 use super::webhook::Webhook;
-use crate::attempt::{Arrived, Attempt, Lane, Outage};
+use crate::attempt::{Arrived, Attempt, Lane, Outage, Survey};
 use crate::model::{Key, Outcome};
 use crate::rules::life::{Copy, Intent};
 use crate::rules::{Ending, Event, OnAppError, OnUnknown, State};
@@ -18,34 +18,58 @@ pub async fn admit(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
         return Box::pin(unkeyed(lane, webhook)).await;
     };
     let until = Instant::now() + source.wait;
+    let mut intent = Intent::Forward;
+    if !webhook.contents.elements.is_empty() {
+        if let Some(answer) = Box::pin(known_batch(lane, webhook, &key, until)).await {
+            return answer;
+        }
+        intent = Intent::StoreAndForward;
+    }
     match lane
-        .arrive(
-            key,
-            &webhook.copy,
-            Intent::Forward,
-            webhook.offer(source),
-            until,
-        )
+        .arrive(key, &webhook.copy, intent, webhook.offer(source), until)
         .await
     {
         Ok(Arrived::Claimed(claim)) => {
-            let request = webhook.outgoing();
-            attempted(
-                lane,
-                lane.attempt(claim, request, Some(webhook.offer(source)))
-                    .await,
-            )
+            attempted(lane, lane.attempt(claim, webhook.parcel(source)).await)
         }
         Ok(Arrived::Known { event, is_repeat }) => {
             if is_repeat {
                 note_repeat(lane, &event, &webhook.copy);
             }
-            Answer::acknowledgement(outcome_of_repeat(&event))
+            Answer::to_a_repeat(outcome_of_repeat(&event), event.reply)
         }
         Ok(Arrived::InFlight) => Answer::try_again(Outcome::InFlight),
         Ok(Arrived::NoRoom) => Answer::try_again(Outcome::Overloaded)
             .because("the source's limits.open_events or limits.stored is reached"),
         Err(outage) => Box::pin(without_store(lane, webhook, *outage)).await,
+    }
+}
+
+/// The answer to a batch that needs no claim of its own.
+async fn known_batch(
+    lane: &Arc<Lane>,
+    webhook: &mut Webhook,
+    key: &Key,
+    until: Instant,
+) -> Option<Answer> {
+    match lane.survey(key, &webhook.contents, until).await {
+        Ok(Survey::Same(event)) => {
+            note_repeat(lane, &event, &webhook.copy);
+            Some(Answer::to_a_repeat(Outcome::Duplicate, event.reply))
+        }
+        Ok(Survey::AllKnown(event)) => Some(Answer::acknowledgement(outcome_of_repeat(&event))),
+        Ok(Survey::Busy) if lane.source.policy.on_app_error == OnAppError::Relay => {
+            Some(Answer::try_again(Outcome::InFlight))
+        }
+        Ok(Survey::Busy | Survey::Open) => None,
+        Err(error) => Some(
+            without_store(
+                lane,
+                webhook,
+                lane.outage(key.clone(), &webhook.copy, error),
+            )
+            .await,
+        ),
     }
 }
 

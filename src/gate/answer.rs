@@ -7,7 +7,7 @@ use tokio::time::Instant;
 
 use crate::attempt::{Attempt, Exchange, Lane};
 use crate::model::{Key, Outcome};
-use crate::rules::{Ending, Labels};
+use crate::rules::{self, Ending, Labels};
 use crate::source::Ack;
 use crate::telemetry::log::Line;
 use crate::upstream::Response;
@@ -47,6 +47,25 @@ impl Answer {
         Self::new(outcome, Reply::Acknowledge)
     }
 
+    /// The app's first response if it was kept, or else the source's `ack`.
+    pub(super) fn to_a_repeat(outcome: Outcome, first: Option<Box<rules::Reply>>) -> Self {
+        let Some(first) = first else {
+            return Self::acknowledgement(outcome);
+        };
+        let mut response = Response::new(first.body.into());
+        *response.status_mut() = StatusCode::from_u16(first.status).unwrap_or_default();
+        let header = |(name, value): (String, _)| {
+            Some((
+                name.parse::<HeaderName>().ok()?,
+                HeaderValue::from_maybe_shared(value).ok()?,
+            ))
+        };
+        response
+            .headers_mut()
+            .extend(first.headers.into_iter().filter_map(header));
+        Self::new(outcome, Reply::Relay(response))
+    }
+
     pub fn try_again(outcome: Outcome) -> Self {
         Self::new(outcome, Reply::TryAgain)
     }
@@ -63,6 +82,7 @@ impl Answer {
             (Ending::Refused { .. }, Some(response)) if !response.status().is_success() => {
                 Reply::Relay(response)
             }
+            (Ending::Redundant, _) => Reply::Acknowledge,
             _ => Reply::TryAgain,
         };
         Self {

@@ -3,10 +3,12 @@
 
 use std::sync::Arc;
 
+use tokio::time::Instant;
+
 use super::Answer;
 use super::admit::{note_repeat, outcome_of_repeat};
 use super::webhook::{Refused, Webhook};
-use crate::attempt::{Exchange, Lane, outgoing};
+use crate::attempt::{Exchange, Lane, Survey, outgoing};
 use crate::model::Outcome;
 use crate::rules::{Ending, Event};
 use crate::store::StoreError;
@@ -45,6 +47,16 @@ async fn compare(
     let Some(key) = webhook.key.clone() else {
         return Ok(None);
     };
+    let is_batch = !webhook.contents.elements.is_empty();
+    if is_batch
+        && let Survey::AllKnown(event) =
+            lane.survey(&key, &webhook.contents, Instant::now()).await?
+    {
+        return Ok(Some(Event {
+            fingerprint: webhook.copy.fingerprint,
+            ..event
+        }));
+    }
     let mut page = lane.book.page(key);
     if exchange.ending != Ending::Accepted {
         lane.book.refresh(&mut page).await?;
@@ -57,7 +69,10 @@ async fn compare(
         )
         .await?
     {
-        return Ok(None);
+        return lane
+            .introduce_elements(page.key(), &webhook.contents)
+            .await
+            .map(|()| None);
     }
     Ok(page
         .into_state()

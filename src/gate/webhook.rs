@@ -5,13 +5,12 @@ use std::sync::Arc;
 use http::Extensions;
 
 use super::{Answer, admit, observe};
-use crate::attempt::{Lane, new_owner, outgoing};
+use crate::attempt::{Lane, Parcel, new_owner, outgoing};
 use crate::ledger::Offer;
 use crate::model::{Key, Millis, Outcome, Request};
-use crate::provider::{Verified, View};
-use crate::rules::Labels;
+use crate::provider::Verified;
 use crate::rules::life::Copy;
-use crate::source::{Mode, OnMissingKey, Source};
+use crate::source::{Contents, Mode, OnMissingKey, Source};
 use crate::upstream;
 
 /// A webhook as it came in.
@@ -26,6 +25,7 @@ pub struct Delivery {
 pub struct Webhook {
     pub key: Option<Key>,
     pub copy: Copy,
+    pub contents: Contents,
     verified: Verified,
     spelling: Extensions,
 }
@@ -33,6 +33,16 @@ pub struct Webhook {
 impl Webhook {
     pub fn offer<'a>(&'a self, source: &'a Source) -> Offer<'a> {
         Offer::Fresh(&source.verifier, &self.verified)
+    }
+
+    pub fn parcel<'a>(&'a mut self, source: &'a Source) -> Parcel<'a> {
+        let spelling = std::mem::take(&mut self.spelling);
+        Parcel {
+            request: self.verified.request(),
+            spelling,
+            contents: &self.contents,
+            offer: Some(self.offer(source)),
+        }
     }
 
     pub fn outgoing(&mut self) -> upstream::Request {
@@ -53,7 +63,11 @@ pub async fn receive(lane: &Arc<Lane>, delivery: Delivery) -> Answer {
         Mode::Observe => Box::pin(observe::observe(lane, &mut webhook)).await,
         Mode::Proxy => admit::admit(lane, &mut webhook).await,
     };
-    (answer.key, answer.labels) = (webhook.key, webhook.copy.labels);
+    answer.key = match webhook.contents.elements.as_mut_slice() {
+        [(_, only)] => only.take(),
+        _ => webhook.key,
+    };
+    answer.labels = webhook.copy.labels;
     answer
 }
 
@@ -84,9 +98,14 @@ fn accept(source: &Source, delivery: Delivery) -> Result<Webhook, Box<Refused>> 
         }
     };
     match identify(source, &verified, body_limit) {
-        Ok((key, copy)) => Ok(Webhook {
-            key,
-            copy,
+        Ok(mut contents) => Ok(Webhook {
+            key: contents.key.take(),
+            copy: Copy {
+                owner: new_owner(),
+                fingerprint: contents.fingerprint,
+                labels: std::mem::take(&mut contents.labels),
+            },
+            contents,
             verified,
             spelling,
         }),
@@ -103,27 +122,18 @@ fn identify(
     source: &Source,
     verified: &Verified,
     limit: usize,
-) -> Result<(Option<Key>, Copy), (Outcome, String)> {
+) -> Result<Contents, (Outcome, String)> {
     let identity = &source.identity;
-    let view = View::of(verified.request(), limit).map_err(|_| {
-        (
-            Outcome::TooLarge,
-            "the body inflates past limits.body".to_owned(),
-        )
-    })?;
-    let key = identity.key(&view, verified.tenant());
-    if key.is_none() && !identity.is_none() && source.on_missing_key == OnMissingKey::Reject {
+    let contents = (source.examine(verified.request(), verified.tenant(), limit))
+        .map_err(|oversized| (Outcome::TooLarge, oversized.to_string()))?;
+    if contents.key.is_none()
+        && !identity.is_none()
+        && source.on_missing_key == OnMissingKey::Reject
+    {
         return Err((
             Outcome::BadRequest,
             format!("the key {identity} is missing, and on_missing_key is reject"),
         ));
     }
-    Ok((
-        key,
-        Copy {
-            owner: new_owner(),
-            fingerprint: identity.fingerprint(&view),
-            labels: Labels::new(),
-        },
-    ))
+    Ok(contents)
 }

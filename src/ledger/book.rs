@@ -139,6 +139,15 @@ impl Book {
         )))
     }
 
+    /// One try at replacing what the page shows, for a decision that rests on more than one cell.
+    pub async fn replace<S: Stored>(
+        &self,
+        page: &mut Page<S>,
+        state: S,
+    ) -> Result<bool, StoreError> {
+        self.swap(Operation::Claim, page, state, None).await
+    }
+
     /// Makes sure that a write from this page which the store never confirmed has either landed
     /// by now or never will.
     pub async fn fence(&self, page: &mut Page<Event>) -> Result<(), StoreError> {
@@ -334,8 +343,9 @@ impl Book {
 impl Usage {
     fn note(&self, listing: Listing, is_new: bool) {
         if is_new {
-            self.events
-                .fetch_add((listing.list != Shelf::Skipped.list()).into(), Relaxed);
+            let is_waiting =
+                ![Shelf::Skipped.list(), Shelf::InProgress.list()].contains(&listing.list);
+            self.events.fetch_add(is_waiting.into(), Relaxed);
             self.bytes.fetch_add(listing.weight.into(), Relaxed);
         }
         if listing.list == Shelf::Queued.list() {

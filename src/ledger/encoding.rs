@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::Shelf;
 use crate::model::Millis;
+use crate::rules::batch::Element;
 use crate::rules::{Event, State};
 use crate::store::Kind;
 
@@ -55,6 +56,19 @@ fn tagged(format: u8, value: &impl Serialize) -> Bytes {
 fn untagged<T: DeserializeOwned>(format: u8, bytes: &[u8]) -> Option<T> {
     let (value, rest) = postcard::take_from_bytes(bytes.strip_prefix(&[format])?).ok()?;
     rest.is_empty().then_some(value)
+}
+
+impl Stored for Element {
+    const KIND: Kind = Kind(b'm');
+
+    fn lifetime(&self, ttl: Option<Duration>) -> Option<Duration> {
+        ttl
+    }
+
+    /// Its request was let in, and cannot be delivered without it.
+    fn is_essential(&self, _before: Option<&Self>) -> bool {
+        true
+    }
 }
 
 type Brief = ([u8; 4], Millis, u8, bool);

@@ -45,6 +45,21 @@ impl Key {
         Self(format!("{OWN}auto-{:032x}", fastrand::u128(..)).into())
     }
 
+    /// For the request that holds exactly these elements, given in order.
+    pub fn of_batch(elements: &[&Self]) -> Self {
+        let hash = elements.iter().fold(Sha256::new(), |hash, key| {
+            hash.chain_update(key.as_str()).chain_update("\n")
+        });
+        let digest = hash.finalize();
+        Self(
+            format!(
+                "{OWN}batch-{}",
+                HEXLOWER.encode(digest.get(..16).unwrap_or_default())
+            )
+            .into(),
+        )
+    }
+
     /// A key as `as_str` gave it, coming back from the store or from an operator.
     pub fn verbatim(text: &str) -> Self {
         Self(text.into())
@@ -90,6 +105,10 @@ mod tests {
         assert_eq!(Key::join(["gid://é/1"]).as_str(), "gid://é/1");
         assert_eq!(Key::join(["a", "", "b~c"]).as_str(), "a~~b%7Ec");
         assert_eq!(Key::join([b"@5%\n\xff@"]).as_str(), "%405%25%0A%FF@");
+        assert_eq!(
+            Key::of_batch(&[&Key::join(["a"]), &Key::join(["b"])]).as_str(),
+            "@batch-911169ddaaf146aff539f58c26c489af"
+        );
         let digest = "9835fa6bf4e20a9b9ea812506302e98982721a6cf8d2cae67af57129bf21ae90";
         assert_eq!(
             Key::join(["a".repeat(300)]).as_str(),

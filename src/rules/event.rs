@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::history::{Entry, History};
@@ -49,9 +50,19 @@ pub struct Event {
     pub failures: u32,
     pub labels: Labels,
     pub history: History,
+    /// What the app answered, where the source repeats that to duplicates.
+    pub reply: Option<Box<Reply>>,
     /// When the store took this version, on its own clock.
     #[serde(skip)]
     pub written: Millis,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Reply {
+    pub status: u16,
+    /// Only those that describe the body.
+    pub headers: Vec<(String, Bytes)>,
+    pub body: Bytes,
 }
 
 impl Event {

@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::Millis;
+use crate::model::{Key, Millis};
 
 const MOST_ENTRIES: usize = 64;
 
@@ -19,6 +19,8 @@ pub enum Ending {
     NotSent(Obstacle),
     /// The app may or may not have acted.
     Unknown(Doubt),
+    /// There was nothing to send: every element of the batch was known.
+    Redundant,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,6 +30,9 @@ pub enum Obstacle {
     OutOfTime,
     StoreFailed,
     RequestUnreadable,
+    SharesElements {
+        with: Key,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +93,13 @@ impl Ending {
     }
 }
 
+impl Obstacle {
+    /// Another event goes first. Nothing is wrong with the app or the store.
+    pub fn is_a_wait(&self) -> bool {
+        matches!(self, Self::SharesElements { .. })
+    }
+}
+
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
@@ -102,6 +114,7 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Accepted => f.write_str("the app accepted it"),
+            Self::Redundant => f.write_str("every element had come in another request"),
             Self::Refused { status } => write!(f, "the app answered {status}"),
             Self::NotSent(obstacle) => write!(f, "not sent: {obstacle}"),
             Self::Unknown(doubt) => write!(f, "the app may or may not have acted: {doubt}"),
@@ -115,6 +128,9 @@ impl fmt::Display for Obstacle {
             Self::Unreachable(cause) => write!(f, "the app was unreachable ({cause})"),
             Self::OutOfTime => f.write_str("too little of the lease was left"),
             Self::RequestUnreadable => f.write_str("its stored request is gone or unreadable"),
+            Self::SharesElements { with } => {
+                write!(f, "it shares elements with {with}, which is unfinished")
+            }
             Self::StoreFailed => f.write_str("the store failed first"),
         }
     }

@@ -1,13 +1,14 @@
 //! The state machines, from (what is stored, what happened) to (what to store, what to do).
 //! Pure: no I/O and no clock.
 
+pub mod batch;
 mod event;
 mod history;
 pub mod life;
 mod policy;
 mod safeguard;
 
-pub use event::{Event, Labels, Owner, State};
+pub use event::{Event, Labels, Owner, Reply, State};
 pub use history::{Doubt, Ending, Note, Obstacle};
 pub use policy::{OnAppError, OnUnknown, Policy, Retries};
 pub use safeguard::Safeguard;

@@ -9,6 +9,7 @@ pub enum Safeguard {
     UnknownOutcomesAreHeld,
     LateOwnersDoNotSend,
     WritesAreConditional,
+    ElementsOfUnfinishedBatchesAreBusy,
 }
 
 #[cfg(not(test))]

@@ -2,20 +2,19 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use futures_util::future::BoxFuture;
 use http::StatusCode;
 use tokio::time::{Instant, sleep_until};
 
 use super::checks;
 use super::faults::{Life, up_to};
-use super::world::World;
+use super::world::{World, events_in};
 use crate::upstream::{App, Deadline, Request, Response, Sent, Silence};
 
-/// One request that reached the app.
+/// One event that reached the app.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Send {
-    pub body: Bytes,
+    pub event: usize,
     pub has_acted: bool,
     /// It said that it did not act.
     pub was_refused: bool,
@@ -33,16 +32,17 @@ impl Unreliable {
         if Instant::now() >= deadline.start_by || faults.strike(10) {
             return Sent::NotSent("connection refused".into());
         }
-        let body = request.body().whole().unwrap().clone();
         let refusal = [500, 503].into_iter().find(|_| faults.strike(15));
         let is_silent = faults.strike(15);
-        let send = Send {
-            body,
-            has_acted: refusal.is_none(),
-            was_refused: refusal.is_some() && !is_silent,
-        };
-        checks::may_be_sent(&self.world, &send).await;
-        self.world.findings.lock().sends.push(send);
+        for event in events_in(request.body().whole().unwrap()) {
+            let send = Send {
+                event,
+                has_acted: refusal.is_none(),
+                was_refused: refusal.is_some() && !is_silent,
+            };
+            checks::may_be_sent(&self.world, &send).await;
+            self.world.findings.lock().sends.push(send);
+        }
 
         up_to(400).await;
         let sent = if !is_silent {

@@ -1,9 +1,15 @@
 //! The promises, checked against the app's log and the store's real contents.
 
+use std::collections::BTreeSet;
+
+use strum::VariantArray;
+
 use super::app::Send;
-use super::world::{EVENTS, World, body, event_of, key};
+use super::world::{World, events_in, key};
 use crate::ledger::{Page, Shelf};
+use crate::rules::batch::Element;
 use crate::rules::{Doubt, Ending, Event, Note, State};
+use crate::store::{Kind, Store};
 
 /// A run that never gets to these proves little.
 pub const PATHS_TO_REACH: &[&str] = &[
@@ -19,92 +25,137 @@ pub const PATHS_TO_REACH: &[&str] = &[
     "overloaded",
     "expired lease",
     "late settle",
+    "redundant batch",
 ];
 
-async fn stored(world: &World, event: usize) -> Page<Event> {
-    world.truth.read(key(event)).await.unwrap()
+/// An event, or the batch that has it.
+pub async fn stored(world: &World, event: usize) -> Page<Event> {
+    let element = world
+        .truth
+        .read::<Element>(key(event))
+        .await
+        .unwrap()
+        .into_state();
+    world
+        .truth
+        .read(element.map_or(key(event), |element| element.batch))
+        .await
+        .unwrap()
 }
 
-fn violation(world: &World, page: &Page<Event>, what: &str) {
-    let settings = &world.settings["sources"];
-    world.findings.lock().violations.push(format!(
-        "event {} {what}: {:?} under {settings}",
-        page.key(),
-        page.state()
-    ));
+fn violation(world: &World, event: impl std::fmt::Display, what: &str, page: &Page<Event>) {
+    let (state, settings) = (page.state(), &world.settings["sources"]);
+    world
+        .findings
+        .lock()
+        .violations
+        .push(format!("event {event} {what}: {state:?} under {settings}"));
 }
 
-/// Promise 2, as each request reaches the app.
+/// Promise 2, as each event reaches the app.
 pub async fn may_be_sent(world: &World, send: &Send) {
-    let page = stored(world, event_of(&send.body)).await;
+    let page = stored(world, send.event).await;
     if page.state().is_none_or(Event::is_settled) {
-        violation(world, &page, "was sent without a claim");
+        violation(world, send.event, "was sent without a claim", &page);
     }
-    let may_have_acted = |earlier: &Send| earlier.body == send.body && !earlier.was_refused;
+    let may_have_acted = |earlier: &Send| earlier.event == send.event && !earlier.was_refused;
     let is_repeat = world.findings.lock().sends.iter().any(may_have_acted);
     if is_repeat && !world.is_set("on_unknown", "retry") {
         violation(
             world,
-            &page,
+            send.event,
             "was sent again although the app may have acted",
+            &page,
         );
+    }
+}
+
+async fn every_event(world: &World) -> Vec<Page<Event>> {
+    let (mut pages, mut cursor) = (Vec::new(), None);
+    loop {
+        let step = world
+            .store
+            .scan(&"s".into(), Kind(b'e'), cursor.as_deref())
+            .await
+            .unwrap();
+        for key in step.keys {
+            pages.push(world.truth.read(key).await.unwrap());
+        }
+        cursor = step.cursor;
+        if cursor.is_none() {
+            return pages;
+        }
     }
 }
 
 /// Promise 5, once the faults are over.
 pub async fn everything_has_settled(world: &World) {
-    let mut shelved = 0;
-    for event in 0..EVENTS {
-        let page = stored(world, event).await;
-        let Some(state) = page.state() else { continue };
-        if matches!(state.state, State::InProgress { .. } | State::Queued { .. }) {
-            violation(world, &page, "is stuck");
+    let mut open = 0;
+    for page in every_event(world).await {
+        let event = page.state().unwrap();
+        if matches!(event.state, State::InProgress { .. } | State::Queued { .. }) {
+            violation(world, page.key(), "is stuck", &page);
         }
-        shelved += u64::from(matches!(state.state, State::Failed | State::NeedsReview));
-        let expiry = Note::Attempt(Ending::Unknown(Doubt::LeaseExpired));
-        if state
+        open += u64::from(matches!(event.state, State::Failed | State::NeedsReview));
+        let paths = event
             .history
             .entries()
             .iter()
-            .any(|entry| entry.note == expiry)
-        {
-            let is_late = state.owner.is_none() && world.is_set("on_unknown", "hold");
-            world.findings.lock().reached.insert(
-                if is_late {
-                    "late settle"
-                } else {
-                    "expired lease"
+            .filter_map(|entry| match entry.note {
+                Note::Attempt(Ending::Unknown(Doubt::LeaseExpired)) if event.owner.is_some() => {
+                    Some("expired lease")
                 }
-                .into(),
-            );
-        }
+                Note::Attempt(Ending::Unknown(Doubt::LeaseExpired))
+                    if world.is_set("on_unknown", "hold") =>
+                {
+                    Some("late settle")
+                }
+                Note::Attempt(Ending::Redundant) => Some("redundant batch"),
+                _ => None,
+            });
+        world
+            .findings
+            .lock()
+            .reached
+            .extend(paths.map(String::from));
     }
     let stock = world.truth.take_stock().await.unwrap();
-    if stock.waiting() + stock.on(Shelf::InProgress).count != shelved {
+    if stock.waiting() + stock.on(Shelf::InProgress).count != open {
         world.findings.lock().violations.push(format!(
-            "{shelved} events are open, but the shelves hold {stock:?}"
+            "{open} events are open, but the shelves hold {stock:?}"
         ));
     }
 }
 
 /// Promise 1, after everything that can expire has.
 pub async fn nothing_acknowledged_is_lost(world: &World) {
-    let acknowledged = world.findings.lock().acknowledged.clone();
-    for event in acknowledged {
-        let has_acted = world
-            .findings
-            .lock()
-            .sends
-            .iter()
-            .any(|send| send.has_acted && send.body == body(event));
-        let page = stored(world, event).await;
-        let is_kept = world
+    let mut safe: BTreeSet<_> = world
+        .findings
+        .lock()
+        .sends
+        .iter()
+        .filter(|send| send.has_acted)
+        .map(|send| send.event)
+        .collect();
+    for shelf in Shelf::VARIANTS {
+        for entry in world
             .truth
-            .request(&page)
+            .shelved(*shelf, None, None, 10_000)
             .await
-            .is_ok_and(|(request, _)| request.body == body(event));
-        if !has_acted && !is_kept {
-            violation(world, &page, "was acknowledged and is lost");
+            .unwrap()
+        {
+            if let Ok((request, _)) = world.truth.request(&world.truth.page(entry.key)).await {
+                safe.extend(events_in(&request.body));
+            }
         }
+    }
+    let acknowledged = world.findings.lock().acknowledged.clone();
+    for event in acknowledged.difference(&safe) {
+        violation(
+            world,
+            event,
+            "was acknowledged and is lost",
+            &stored(world, *event).await,
+        );
     }
 }

@@ -20,7 +20,7 @@ use crate::model::{Key, Request};
 use crate::store::memory::Memory;
 use crate::telemetry::Metrics;
 
-pub const EVENTS: usize = 24;
+const EVENTS: usize = 24;
 const TTL: Duration = Duration::from_secs(3600);
 const TIME_OF_FAULTS: Duration = Duration::from_secs(40);
 const TIME_TO_RECOVER: Duration = Duration::from_secs(40);
@@ -43,14 +43,11 @@ pub struct Findings {
     pub reached: BTreeSet<String>,
 }
 
-pub fn body(event: usize) -> Bytes {
-    format!(r#"{{"id":{event}}}"#).into()
-}
-
-pub fn event_of(body: &[u8]) -> usize {
-    serde_json::from_slice::<Value>(body).unwrap()["id"]
-        .as_u64()
-        .unwrap() as usize
+pub fn events_in(body: &[u8]) -> Vec<usize> {
+    let id = |event: &Value| event["id"].as_u64().unwrap() as usize;
+    let body: Value = serde_json::from_slice(body).unwrap();
+    body.as_array()
+        .map_or_else(|| vec![id(&body)], |events| events.iter().map(id).collect())
 }
 
 pub fn key(event: usize) -> Key {
@@ -63,12 +60,15 @@ fn one_of(choices: &[&'static str]) -> &'static str {
 
 impl World {
     fn new() -> Arc<Self> {
-        let source = json!({
+        let mut source = json!({
             "path": "/", "signature": "none", "key": ["json:/id"], "ttl": "1h", "wait": "2s",
             "on_unknown": one_of(&["hold", "hold", "retry"]),
             "on_app_error": one_of(&["relay", "queue"]),
             "limits": { "open_events": one_of(&["3", "1000", "1000"]) },
         });
+        if fastrand::u8(..4) == 0 {
+            source["batch"] = json!({ "items": "json:", "on_partial": "filter" });
+        }
         let store = Arc::new(Memory::default());
         let ledger = Ledger::new(store.clone(), Metrics::new().unwrap().store);
         Arc::new(Self {
@@ -131,14 +131,28 @@ impl World {
         }
     }
 
+    /// A batch groups the event with other neighbours each time.
+    fn body(&self, event: usize) -> Bytes {
+        let one = |event: usize| json!({ "id": event });
+        let neighbours = (event.saturating_sub(2)..event + 3)
+            .filter(|other| *other == event || fastrand::u8(..3) == 0);
+        match self.settings["sources"]["s"].get("batch") {
+            Some(_) => Value::from_iter(neighbours.map(one)),
+            None => one(event),
+        }
+        .to_string()
+        .into()
+    }
+
     /// Like a real sender, it stops at the first 2xx, and some give up sooner.
     async fn keep_sending(self: Arc<Self>, event: usize) {
         sleep(Duration::from_secs(event as u64)).await;
         for _ in 0..fastrand::usize(1..12) {
             up_to(3000).await;
             let lane = self.any_replica().lane;
+            let body = self.body(event);
             let request = Request {
-                body: body(event),
+                body: body.clone(),
                 ..Request::default()
             };
             let delivery = Delivery {
@@ -153,7 +167,7 @@ impl World {
             let (answer, mut findings) = (answer.unwrap(), self.findings.lock());
             findings.reached.insert(answer.outcome.to_string());
             if answer.into_response(None).status().is_success() {
-                findings.acknowledged.insert(event);
+                findings.acknowledged.extend(events_in(&body));
                 return;
             }
         }

@@ -1,5 +1,6 @@
 //! A compiled source: where its webhooks come in, how they are told apart, and its policies.
 
+mod contents;
 mod path;
 mod prefix;
 mod route;
@@ -11,6 +12,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode};
 use strum::{Display, EnumString, VariantNames};
 
+pub use contents::{Batch, Contents, OnPartial};
 pub use path::{Pattern, Spellings};
 pub use prefix::Prefix;
 pub use route::{Condition, Route};
@@ -39,6 +41,9 @@ pub struct Source {
     pub success_statuses: Statuses,
     pub unknown_statuses: Statuses,
     pub ack: Ack,
+    /// The largest first response that duplicates get in place of `ack`.
+    pub repeat_response: Option<usize>,
+    pub batch: Option<Batch>,
     pub pace: Pace,
     pub capacity: Capacity,
     pub upstream: upstream::Settings,

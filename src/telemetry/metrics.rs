@@ -67,6 +67,7 @@ pub struct Metrics {
     oldest_open: GaugeVec,
     dropped_log_lines: IntCounter,
     unrecorded: IntCounterVec,
+    elements: IntCounterVec,
     reloads: IntCounterVec,
     reload_successful: IntGauge,
     pub store: StoreMetrics,
@@ -87,6 +88,11 @@ impl Metrics {
                 "unrecorded_outcomes_total",
                 "Outcomes of attempts that never reached the store.",
                 &["source"],
+            )?,
+            elements: add.counters(
+                "batch_elements_total",
+                "Elements of the batches that went to the app.",
+                &["source", "result"],
             )?,
             reloads: add.counters(
                 "config_reloads_total",
@@ -224,6 +230,15 @@ impl Metrics {
                 .expired_dead_letters
                 .get_metric_with_label_values(&[name])?,
             unrecorded: self.unrecorded.get_metric_with_label_values(&[name])?,
+            elements: ElementMetrics {
+                new: self.elements.get_metric_with_label_values(&[name, "new"])?,
+                repeated: self
+                    .elements
+                    .get_metric_with_label_values(&[name, "repeated"])?,
+                filtered: self
+                    .elements
+                    .get_metric_with_label_values(&[name, "filtered"])?,
+            },
             open: OpenState::VARIANTS
                 .iter()
                 .map(open)
@@ -312,7 +327,15 @@ pub struct SourceMetrics {
     pub expired_leases: IntCounter,
     pub expired_dead_letters: IntCounter,
     pub unrecorded: IntCounter,
+    pub elements: ElementMetrics,
     open: Vec<(IntGauge, Gauge)>,
+}
+
+pub struct ElementMetrics {
+    pub new: IntCounter,
+    /// Known, and sent again in a mixed batch.
+    pub repeated: IntCounter,
+    pub filtered: IntCounter,
 }
 
 impl SourceMetrics {

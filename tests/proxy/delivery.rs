@@ -252,3 +252,30 @@ fn a_duplicate_writes_nothing() {
     }
     assert_eq!(writes(), before);
 }
+
+#[test]
+fn duplicates_get_the_first_response_when_asked_and_if_it_is_small() {
+    let rig = Rig::embedded().stripe("repeat_response: 16B");
+    let gate = rig.start();
+    for (id, first, status, repeated) in [
+        ("small", "<Response/>", 201, "<Response/>"),
+        ("large", "<Response></Response>", 200, ""),
+    ] {
+        rig.app.next(
+            Reply::status(201)
+                .header("Content-Type", "text/xml")
+                .header("Set-Cookie", "a=b")
+                .body(first),
+        );
+        gate.deliver(&Hook::stripe(id)).is(201, "forwarded");
+        let repeat = gate.deliver(&Hook::stripe(id));
+        assert_eq!(repeat.is(status, "duplicate").text(), repeated);
+        assert_eq!(
+            (
+                repeat.header("content-type").is_some(),
+                repeat.header("set-cookie")
+            ),
+            (id == "small", None)
+        );
+    }
+}

@@ -13,6 +13,7 @@
 mod support;
 
 mod bad_input;
+mod batches;
 mod cli;
 mod config;
 mod delivery;

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use super::Safeguard::*;
 use super::{
-    Doubt, Ending, Event, Labels, Note, Obstacle, OnAppError, OnUnknown, Owner, Policy, State, Step,
+    Doubt, Ending, Event, Labels, Note, Obstacle, OnAppError, OnUnknown, Owner, Policy, Reply,
+    Retries, State, Step,
 };
 use crate::model::Millis;
 
@@ -23,6 +24,9 @@ pub struct Copy {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
     Forward,
+    /// Stores the request with the claim, so that even a crash leaves it in custody. Elements
+    /// need that, since a retry may bring them in another request.
+    StoreAndForward,
     Enqueue,
 }
 
@@ -100,6 +104,17 @@ fn admit(
     event.failures = 0;
     match intent {
         Intent::Forward => Step::write(claimed(event, copy.owner, policy), Arrival::Claimed),
+        Intent::StoreAndForward => {
+            let event = claimed(
+                Event {
+                    request: offered.or(event.request),
+                    ..event
+                },
+                copy.owner,
+                policy,
+            );
+            Step::write(event, Arrival::Claimed).storing_request(offered.is_some())
+        }
         Intent::Enqueue if offered.is_none() => Step::stay(Arrival::NoRoom),
         Intent::Enqueue => {
             let state = State::Queued { due: now };
@@ -157,6 +172,17 @@ pub fn collect(
 pub struct Report {
     pub owner: Owner,
     pub ending: Ending,
+    pub reply: Option<Box<Reply>>,
+}
+
+impl Report {
+    pub fn new(owner: Owner, ending: Ending) -> Self {
+        Self {
+            owner,
+            ending,
+            reply: None,
+        }
+    }
 }
 
 /// An owner reports, perhaps after its lease expired. False if a newer attempt or an operator
@@ -178,7 +204,7 @@ pub fn settle(
         ..stored.clone()
     };
     conclude(&mut event, &report.ending, policy, now);
-    event.owner = None;
+    (event.owner, event.reply) = (None, report.reply.clone());
     let stores_request = offered.is_some() && event.request.is_some();
     Step::write(event, true).storing_request(stores_request)
 }
@@ -215,10 +241,7 @@ pub fn witness(
     }
     describe(&mut event, copy, now);
     event.owner = Some(copy.owner);
-    let report = Report {
-        owner: copy.owner,
-        ending: ending.clone(),
-    };
+    let report = Report::new(copy.owner, ending.clone());
     settle(Some(&event), &report, offered, policy, now)
 }
 
@@ -240,7 +263,7 @@ fn conclude(event: &mut Event, ending: &Ending, policy: &Policy, now: Millis) {
         event.history.add(now, Note::Attempt(ending.clone()));
     }
     match ending {
-        Ending::Accepted => {
+        Ending::Accepted | Ending::Redundant => {
             event.state = State::Done;
             event.request = event.request.filter(|_| policy.keep_requests);
         }
@@ -294,11 +317,17 @@ fn due_after_free(
     now: Millis,
 ) -> Millis {
     const LONGEST: Duration = Duration::from_secs(60);
+    const WAITS: Retries = Retries {
+        attempts: u32::MAX,
+        backoff: Duration::from_millis(250),
+        max_backoff: Duration::from_secs(10),
+    };
     let times = event.last_entry().map_or(1, |entry| entry.times);
     match ending {
         Ending::Refused { .. } if times > PATIENCE => {
             now + policy.retries.delay(times - PATIENCE, jitter).min(LONGEST)
         }
+        Ending::NotSent(obstacle) if obstacle.is_a_wait() => now + WAITS.delay(times, jitter),
         _ => event.first_seen.min(now),
     }
 }

@@ -1,5 +1,4 @@
 use super::*;
-use crate::rules::Retries;
 
 const NOW: Millis = Millis(1_000_000);
 const LEASE: Duration = Duration::from_secs(10);
@@ -47,10 +46,7 @@ fn in_progress() -> Event {
 }
 
 fn settled(event: &Event, ending: Ending, offered: Offered) -> Event {
-    let report = Report {
-        owner: event.owner.unwrap(),
-        ending,
-    };
+    let report = Report::new(event.owner.unwrap(), ending);
     settle(Some(event), &report, offered, &policy(), NOW)
         .write
         .unwrap()
@@ -124,10 +120,7 @@ fn a_late_refusal_of_an_acknowledged_event_queues_it_until_its_attempts_are_used
 fn an_owner_settles_once_and_never_over_a_newer_attempt() {
     let failed = settled(&in_progress(), Ending::Refused { status: 500 }, None);
     let reclaimed = arrival(Some(&failed), None, NOW).write.unwrap();
-    let report = Report {
-        owner: FIRST,
-        ending: Ending::Accepted,
-    };
+    let report = Report::new(FIRST, Ending::Accepted);
     for event in [failed, reclaimed] {
         assert_eq!(
             settle(Some(&event), &report, None, &policy(), NOW),

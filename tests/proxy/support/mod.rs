@@ -45,6 +45,20 @@ pub use self::{
     wire::{Connection, Message},
 };
 
+/// The same as `on_both_stores`, and also on Redis Cluster.
+macro_rules! on_every_store {
+    ($($scenario:ident),+ $(,)?) => {
+        on_both_stores!($($scenario),+);
+
+        mod cluster {$(
+            #[test]
+            fn $scenario() {
+                super::$scenario($crate::support::Store::Cluster);
+            }
+        )+}
+    };
+}
+
 /// Makes `fn name(store: Store)` into the tests `name::embedded` and `name::redis`.
 macro_rules! on_both_stores {
     ($($scenario:ident),+ $(,)?) => {$(

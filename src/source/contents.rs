@@ -1,0 +1,127 @@
+//! What a source makes of a request. The same for a sender's copy and for a stored one.
+
+use std::collections::BTreeSet;
+
+use strum::{Display, EnumString, VariantNames};
+
+use super::{Condition, Source};
+use crate::model::{Key, Request};
+use crate::provider::View;
+use crate::provider::batch::{Items, Span};
+use crate::rules::Labels;
+
+const LONGEST_LABEL: usize = 256;
+
+pub struct Batch {
+    pub items: Items,
+    /// Otherwise the whole request is the one element.
+    pub when: Vec<Condition>,
+    pub on_partial: OnPartial,
+    pub max_items: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "snake_case")]
+pub enum OnPartial {
+    Forward,
+    Filter,
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub key: Option<Key>,
+    pub fingerprint: u32,
+    pub labels: Labels,
+    /// Empty unless the source has `batch` and some element has a key.
+    pub elements: Vec<(Span, Option<Key>)>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Oversized {
+    #[error("the body inflates past limits.body")]
+    Inflated,
+    #[error("the batch has more than {0} elements, which is batch.max_items")]
+    Elements(usize),
+}
+
+impl Contents {
+    /// Sorted, and each once.
+    pub fn element_keys(&self) -> Vec<&Key> {
+        let keys: BTreeSet<_> = self
+            .elements
+            .iter()
+            .filter_map(|(_, key)| key.as_ref())
+            .collect();
+        keys.into_iter().collect()
+    }
+}
+
+impl Source {
+    pub fn examine(
+        &self,
+        request: &Request,
+        tenant: Option<&[u8]>,
+        limit: usize,
+    ) -> Result<Contents, Oversized> {
+        let view = View::of(request, limit).map_err(|_| Oversized::Inflated)?;
+        match &self.batch {
+            Some(batch) => self.examine_batch(batch, &view, tenant),
+            None => Ok(Contents {
+                key: self.identity.key(&view, tenant),
+                fingerprint: self.identity.fingerprint(&view),
+                ..Contents::default()
+            }),
+        }
+    }
+
+    fn examine_batch(
+        &self,
+        batch: &Batch,
+        view: &View,
+        tenant: Option<&[u8]>,
+    ) -> Result<Contents, Oversized> {
+        let spans = match batch
+            .when
+            .iter()
+            .all(|condition| condition.holds(view.request(), view))
+        {
+            true => batch
+                .items
+                .split(view, batch.max_items)
+                .map_err(|_| Oversized::Elements(batch.max_items))?,
+            false => None,
+        };
+        let mut contents = Contents::default();
+        for span in spans.unwrap_or_else(|| Vec::from_iter(Some(0..view.body().len()))) {
+            let element = view.element(span.clone());
+            // A sum, because a retry may bring the same elements in another order.
+            contents.fingerprint = contents
+                .fingerprint
+                .wrapping_add(self.identity.fingerprint(&element));
+            contents
+                .elements
+                .push((span, self.identity.key(&element, tenant)));
+        }
+        let keys = contents.element_keys();
+        if keys.is_empty() {
+            return Ok(Contents::default());
+        }
+        let is_fully_keyed = contents.elements.iter().all(|(_, key)| key.is_some());
+        let key = if is_fully_keyed {
+            Key::of_batch(&keys)
+        } else {
+            Key::generate()
+        };
+        let first_keys: Vec<_> = keys.iter().take(16).map(|key| key.as_str()).collect();
+        let labels = vec![("elements".into(), label(first_keys.join(" ").as_bytes()))];
+        Ok(Contents {
+            key: Some(key),
+            labels,
+            ..contents
+        })
+    }
+}
+
+fn label(value: &[u8]) -> String {
+    String::from_utf8_lossy(value.get(..LONGEST_LABEL).unwrap_or(value)).into_owned()
+}
