@@ -13,7 +13,9 @@ use crate::model::{Key, Millis, Request, StoredRequest};
 use crate::provider::{Verified, Verifier};
 use crate::rules::life::Offered;
 use crate::rules::{Event, Step};
-use crate::store::{Blob, Listed, Listing, Range, Revision, Scope, Slot, StoreError, Swap, Write};
+use crate::store::{
+    Blob, Cell, Listed, Listing, Range, Revision, Scope, Slot, StoreError, Swap, Write,
+};
 use crate::telemetry::Operation;
 
 /// Each lost race means that another writer made progress, so this many is a storm.
@@ -157,11 +159,28 @@ impl Book {
             .map(drop)
     }
 
-    /// Returns once what the page shows is as durable as a confirmed write.
-    pub async fn confirm<S>(&self, page: &Page<S>) -> Result<(), StoreError> {
-        self.ledger
-            .measured(Operation::Read, self.ledger.store.confirm(&page.slot))
-            .await
+    /// Returns once the custody that the page shows is as durable as a confirmed write.
+    pub async fn confirm(&self, page: &Page<Event>) -> Result<(), StoreError> {
+        let is_safe = |event: Event| event.is_in_custody() || event.is_settled();
+        self.confirm_that(&page.slot, |cell| {
+            Event::decode(&cell.value).is_some_and(is_safe)
+        })
+        .await
+    }
+
+    async fn confirm_that(
+        &self,
+        slot: &Slot,
+        holds: impl Fn(&Cell) -> bool,
+    ) -> Result<(), StoreError> {
+        match self
+            .ledger
+            .measured(Operation::Read, self.ledger.store.confirm(slot))
+            .await?
+        {
+            Some(durable) if !holds(&durable) => Err(StoreError::lost_write()),
+            _ => Ok(()),
+        }
     }
 
     /// True if written; otherwise the page shows what stood in the way.
@@ -183,7 +202,8 @@ impl Book {
             Swap::Conflict(snapshot) => match &snapshot.cell {
                 // The store ran the write, lost the reply and ran it again.
                 Some(cell) if cell.revision == revision => {
-                    self.confirm(page).await?;
+                    self.confirm_that(&page.slot, |durable| durable.revision == revision)
+                        .await?;
                     cell.stamp
                 }
                 _ => {

@@ -80,7 +80,7 @@ impl Store for Link {
         self.carry(self.store.blob(slot))
     }
 
-    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, ()> {
+    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, Option<Cell>> {
         self.carry(self.store.confirm(slot))
     }
 

@@ -157,7 +157,8 @@ pub async fn a_swap_needs_the_revision_it_expects(store: Arc<dyn Store>) {
     )
     .await;
     assert_eq!(store.read(&at).await.unwrap().cell.unwrap().value, "");
-    assert_eq!(store.confirm(&at).await, Ok(()));
+    let durable = store.confirm(&at).await.unwrap();
+    assert!(durable.is_none() || durable == store.read(&at).await.unwrap().cell);
     assert_eq!(store.health().await.unwrap().evicting, None);
 }
 

@@ -130,8 +130,8 @@ impl Store for Memory {
         self.call(|state| state.live(slot)?.blob.clone())
     }
 
-    fn confirm<'a>(&'a self, _: &'a Slot) -> Call<'a, ()> {
-        self.call(|_| ())
+    fn confirm<'a>(&'a self, _: &'a Slot) -> Call<'a, Option<Cell>> {
+        self.call(|_| None)
     }
 
     fn unlist<'a>(

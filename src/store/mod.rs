@@ -29,8 +29,9 @@ pub trait Store: Send + Sync {
 
     fn blob<'a>(&'a self, slot: &'a Slot) -> Call<'a, Option<Bytes>>;
 
-    /// Returns once whatever was last read from the slot is as durable as a confirmed write.
-    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, ()>;
+    /// The slot's cell, once it is as durable as a confirmed write. `None`, at once, from a store
+    /// whose reads are always that durable.
+    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, Option<Cell>>;
 
     /// Removes a list entry that outlived its cell, if the slot still holds `expect`. True for
     /// the one caller that removed it.
@@ -199,6 +200,12 @@ pub enum StoreError {
 }
 
 impl StoreError {
+    pub fn lost_write() -> Self {
+        Self::Unconfirmed(
+            "the store lost a write before it was confirmed, as it may in a failover".into(),
+        )
+    }
+
     pub fn may_have_run(&self) -> bool {
         matches!(self, Self::Unconfirmed(_))
     }

@@ -175,16 +175,16 @@ impl Store for Redis {
         })
     }
 
-    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, ()> {
+    fn confirm<'a>(&'a self, slot: &'a Slot) -> Call<'a, Option<Cell>> {
         Box::pin(async move {
             if self.settings.load().durability.is_none() {
-                return Ok(());
+                return Ok(None);
             }
             match self.call(slot, Op::Confirm).await? {
-                Answer::Found(Snapshot { cell: Some(_), .. }) => Ok(()),
-                _ => Err(StoreError::Unconfirmed(
-                    "Redis lost a write before it was confirmed, as it may in a failover".into(),
-                )),
+                Answer::Found(Snapshot {
+                    cell: Some(cell), ..
+                }) => Ok(Some(cell)),
+                _ => Err(StoreError::lost_write()),
             }
         })
     }

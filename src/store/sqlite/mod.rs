@@ -17,7 +17,7 @@ use bytes::Bytes;
 use self::tables::Tables;
 use self::writer::{BusySince, Job, Writer};
 use super::{
-    Call, Census, Health, Kind, List, Listed, Listing, Range, Revision, Scan, Scope, Slot,
+    Call, Cell, Census, Health, Kind, List, Listed, Listing, Range, Revision, Scan, Scope, Slot,
     Snapshot, Store, StoreError, Swap, Write,
 };
 
@@ -101,8 +101,8 @@ impl Store for Sqlite {
     }
 
     /// No read is answered before what it saw has been synced.
-    fn confirm<'a>(&'a self, _: &'a Slot) -> Call<'a, ()> {
-        Box::pin(async { Ok(()) })
+    fn confirm<'a>(&'a self, _: &'a Slot) -> Call<'a, Option<Cell>> {
+        Box::pin(async { Ok(None) })
     }
 
     fn unlist<'a>(
