@@ -1,6 +1,7 @@
 //! Raw YAML into the validated settings of the modules below.
 
 mod batch;
+mod handshake;
 mod identity;
 mod inputs;
 mod layers;

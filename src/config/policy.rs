@@ -10,26 +10,42 @@ use crate::ledger::Capacity;
 use crate::rules::{OnAppError, OnUnknown, Policy, Retries};
 use crate::source::{Ack, Statuses, TIME_TO_CLAIM, TIME_TO_SETTLE};
 
+/// Settings that acknowledge a request before the app has replied, each with what to use instead.
+const ANSWERS_FOR_THE_APP: &[(&str, &str, &str)] = &[("on_app_error", "queue", "relay")];
+
 /// What a preset knows about the sender's patience.
 #[derive(Default)]
 pub struct Sender {
     /// `None` if it never retries, or if nobody knows.
     retries: Option<Duration>,
     deadline: Option<Duration>,
+    needs_reply: bool,
 }
 
 impl Sender {
     pub fn read(source: &Section) -> Self {
         source.within("sender", |sender| {
             sender.read("name", Node::text);
+            sender.read("unverified", Node::text);
             Self {
                 retries: sender
                     .get("retries")
                     .filter(|node| !node.is("never"))
                     .and_then(|node| node.duration()),
                 deadline: sender.read("deadline", Node::duration),
+                needs_reply: sender.read("needs_reply", Node::flag).unwrap_or(false),
             }
         })
+    }
+
+    /// Refuses each setting that would answer in the app's place, if the sender acts on the reply.
+    pub fn check_reply(&self, source: &Section) {
+        for (name, value, remedy) in ANSWERS_FOR_THE_APP {
+            let node = source.at(name);
+            if self.needs_reply && node.is(value) {
+                node.problem(format!("this sender needs the app's own reply, which `{value}` would replace; use `{remedy}`"));
+            }
+        }
     }
 
     /// `None` is forever.
@@ -96,8 +112,9 @@ pub fn capacity(source: &Section) -> Capacity {
     })
 }
 
-pub fn ack(source: &Section) -> Ack {
-    source.within("ack", |ack| {
+/// A fixed answer, such as `ack`.
+pub fn answer(parent: &Section, name: &'static str) -> Ack {
+    parent.within(name, |ack| {
         let status = |node: &Node| match node.text()?.parse::<StatusCode>() {
             Ok(status) if status.is_success() => Some(status),
             _ => node.refuse("expected a status from 200 to 299"),

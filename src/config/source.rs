@@ -4,7 +4,7 @@ use super::node::{Node, Section};
 use super::policy::{self, Sender};
 use super::secret::Outside;
 use super::upstream::Upstream;
-use super::{batch, identity, preset, route, signature};
+use super::{batch, handshake, identity, preset, route, signature};
 use crate::source::{Mode, OnMissingKey, OnStoreError, Pace, Sample, Source, Statuses};
 
 /// What every source inherits.
@@ -72,6 +72,7 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
         route::check_captures(&source.at("key"), route, identity.selectors());
     }
     let sender = Sender::read(source);
+    sender.check_reply(source);
     let upstream = shared.upstream.overlaid_by(source, shared.outside);
     let statuses = |name, default| {
         source
@@ -104,7 +105,8 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
             .unwrap_or(OnMissingKey::Forward),
         success_statuses,
         unknown_statuses,
-        ack: policy::ack(source),
+        ack: policy::answer(source, "ack"),
+        handshakes: handshake::read(source),
         repeat_response: source.read("repeat_response", policy::repeat_response),
         batch: batch::read(source, identity.as_ref(), verifier.as_ref()),
         pace: Pace::default(),

@@ -27,6 +27,7 @@ pub struct Answer {
 
 enum Reply {
     Acknowledge,
+    Canned(Ack),
     TryAgain,
     Refuse,
     Relay(Response),
@@ -64,6 +65,10 @@ impl Answer {
             .headers_mut()
             .extend(first.headers.into_iter().filter_map(header));
         Self::new(outcome, Reply::Relay(response))
+    }
+
+    pub(super) fn canned(outcome: Outcome, answer: Ack) -> Self {
+        Self::new(outcome, Reply::Canned(answer))
     }
 
     pub fn try_again(outcome: Outcome) -> Self {
@@ -150,14 +155,8 @@ impl Answer {
         let mut response = Response::default();
         match self.reply {
             Reply::Relay(relayed) => response = relayed,
-            Reply::Acknowledge => {
-                let ack = ack.cloned().unwrap_or_default();
-                *response.status_mut() = ack.status;
-                *response.body_mut() = ack.body.into();
-                response
-                    .headers_mut()
-                    .extend(ack.content_type.map(|value| (CONTENT_TYPE, value)));
-            }
+            Reply::Acknowledge => response = spell_out(ack.cloned().unwrap_or_default()),
+            Reply::Canned(answer) => response = spell_out(answer),
             Reply::TryAgain => {
                 *response.status_mut() = StatusCode::SERVICE_UNAVAILABLE;
                 response.headers_mut().insert(RETRY_AFTER, RETRY_SECONDS);
@@ -186,4 +185,11 @@ impl Answer {
         }
         response
     }
+}
+
+fn spell_out(answer: Ack) -> Response {
+    let mut response = Response::new(answer.body.into());
+    *response.status_mut() = answer.status;
+    (response.headers_mut()).extend(answer.content_type.map(|value| (CONTENT_TYPE, value)));
+    response
 }

@@ -3,6 +3,7 @@
 mod admit;
 mod answer;
 mod budget;
+mod handshake;
 mod intake;
 mod observe;
 mod pass;

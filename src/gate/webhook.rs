@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use http::Extensions;
 
-use super::{Answer, admit, observe};
+use super::{Answer, admit, handshake, observe};
 use crate::attempt::{Lane, Parcel, new_owner, outgoing};
 use crate::ledger::Offer;
 use crate::model::{Key, Millis, Outcome, Request};
@@ -52,8 +52,12 @@ impl Webhook {
 
 pub async fn receive(lane: &Arc<Lane>, delivery: Delivery) -> Answer {
     let source = &lane.source;
+    if let Some(greeting) = handshake::greeting(source, &delivery) {
+        return Box::pin(handshake::greet(lane, greeting, delivery)).await;
+    }
     let mut webhook = match accept(source, delivery) {
-        Ok(webhook) => webhook,
+        Ok(Accepted::Webhook(webhook)) => webhook,
+        Ok(Accepted::Handshake(request)) => return Box::pin(handshake::relay(lane, request)).await,
         Err(refused) if source.mode == Mode::Observe => {
             return Box::pin(observe::despite(lane, *refused)).await;
         }
@@ -79,7 +83,12 @@ pub struct Refused {
     pub spelling: Extensions,
 }
 
-fn accept(source: &Source, delivery: Delivery) -> Result<Webhook, Box<Refused>> {
+enum Accepted {
+    Webhook(Webhook),
+    Handshake(upstream::Request),
+}
+
+fn accept(source: &Source, delivery: Delivery) -> Result<Accepted, Box<Refused>> {
     let Delivery {
         request,
         spelling,
@@ -97,8 +106,11 @@ fn accept(source: &Source, delivery: Delivery) -> Result<Webhook, Box<Refused>> 
             }));
         }
     };
+    if handshake::is_signed(source, &verified, body_limit) {
+        return Ok(Accepted::Handshake(outgoing(verified.request(), spelling)));
+    }
     match identify(source, &verified, body_limit) {
-        Ok(mut contents) => Ok(Webhook {
+        Ok(mut contents) => Ok(Accepted::Webhook(Webhook {
             key: contents.key.take(),
             copy: Copy {
                 owner: new_owner(),
@@ -108,7 +120,7 @@ fn accept(source: &Source, delivery: Delivery) -> Result<Webhook, Box<Refused>> 
             contents,
             verified,
             spelling,
-        }),
+        })),
         Err((outcome, reason)) => Err(Box::new(Refused {
             outcome,
             reason,

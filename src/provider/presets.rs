@@ -1,9 +1,53 @@
 //! Defaults for known senders, in the language that a user writes under a source.
 
-const PRESETS: &[(&str, &str)] = &[
-    ("github", include_str!("presets/github.yaml")),
-    ("shopify", include_str!("presets/shopify.yaml")),
-    ("stripe", include_str!("presets/stripe.yaml")),
+macro_rules! presets {
+    ($($name:literal),+ $(,)?) => {
+        &[$(($name, include_str!(concat!("presets/", $name, ".yaml")))),+]
+    };
+}
+
+const PRESETS: &[(&str, &str)] = presets![
+    "adyen",
+    "adyen-platform",
+    "bitbucket",
+    "clerk",
+    "cloudevents",
+    "discord",
+    "discord-interactions",
+    "gitea",
+    "github",
+    "gitlab",
+    "gitlab-token",
+    "hubspot",
+    "hubspot-workflows",
+    "intercom",
+    "linear",
+    "mailgun",
+    "meta",
+    "openai",
+    "paddle",
+    "pagerduty",
+    "paystack",
+    "razorpay",
+    "resend",
+    "sendgrid",
+    "shopify",
+    "slack",
+    "slack-interactions",
+    "square",
+    "standard-webhooks",
+    "stripe",
+    "svix",
+    "telegram",
+    "twilio",
+    "twilio-event-streams",
+    "twilio-voice",
+    "typeform",
+    "woocommerce",
+    "xero",
+    "zendesk",
+    "zendesk-triggers",
+    "zoom",
 ];
 
 /// In alphabetical order.

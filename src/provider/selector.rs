@@ -7,8 +7,8 @@ use http::HeaderName;
 
 use super::pointer::{self, BadPointer, Pointer};
 
-const KINDS: &str = "header:Name, json:/pointer, form:Field, query:name, path:capture, body \
-                     or canonical";
+const KINDS: &str = "header:Name, json:/pointer, form:Field, query:name, path:capture, \
+                     decoded-header:Name, media-type, body or canonical";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selector {
@@ -21,6 +21,8 @@ pub struct Selector {
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Place {
     Header(HeaderName),
+    DecodedHeader(HeaderName),
+    MediaType,
     Json(Pointer),
     Form(String),
     Query(String),
@@ -55,8 +57,11 @@ impl Selector {
     }
 
     pub fn reads_body(&self) -> bool {
-        let in_head = |place| matches!(place, &Place::Header(_) | Place::Query(_) | Place::Path(_));
-        !self.places.iter().all(in_head)
+        self.places.iter().any(|place| match place {
+            Place::Json(_) | Place::Form(_) | Place::Body | Place::Canonical => true,
+            Place::Header(_) | Place::DecodedHeader(_) | Place::MediaType => false,
+            Place::Query(_) | Place::Path(_) => false,
+        })
     }
 
     pub fn is_optional(&self) -> bool {
@@ -89,6 +94,7 @@ fn place(text: &str) -> Result<Place, BadSelector> {
     }
     let Some((kind, name)) = text.split_once(':') else {
         return match text.to_lowercase().as_str() {
+            "media-type" => Ok(Place::MediaType),
             "body" => Ok(Place::Body),
             "canonical" => Ok(Place::Canonical),
             _ if text.contains(['.', '/']) => Err(BadSelector::Dotted(pointer::from_dotted(text))),
@@ -99,6 +105,9 @@ fn place(text: &str) -> Result<Place, BadSelector> {
     match kind.as_str() {
         "header" | "form" | "query" | "path" if name.is_empty() => Err(BadSelector::Unnamed(kind)),
         "header" => (name.parse().map(Place::Header)).map_err(|_| BadSelector::Header),
+        "decoded-header" => {
+            (name.parse().map(Place::DecodedHeader)).map_err(|_| BadSelector::Header)
+        }
         "form" => Ok(Place::Form(name.to_owned())),
         "query" => Ok(Place::Query(name.to_owned())),
         "path" => Ok(Place::Path(name.to_owned())),

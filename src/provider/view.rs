@@ -5,7 +5,7 @@ use std::io::Read;
 
 use data_encoding::HEXLOWER;
 use flate2::bufread::MultiGzDecoder;
-use http::header::CONTENT_ENCODING;
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::percent_decode;
 use sha2::{Digest, Sha256};
@@ -88,6 +88,15 @@ impl<'a> View<'a> {
         let hex = |hash: &[u8]| HEXLOWER.encode(hash).into_bytes().into();
         match place {
             Place::Header(name) => header(&self.request.headers, name),
+            Place::DecodedHeader(name) => {
+                let value = unquote(&header(&self.request.headers, name)?);
+                Some(percent_decode(&value).collect())
+            }
+            Place::MediaType => {
+                let value = header(&self.request.headers, &CONTENT_TYPE)?;
+                let name = value.split(|byte| *byte == b';').next()?;
+                Some(name.trim_ascii().to_ascii_lowercase().into())
+            }
             Place::Json(pointer) => json::find(self.json()?, pointer),
             Place::Form(name) => field(self.content.as_deref()?, name),
             Place::Query(name) => field(self.request.target.query()?.as_bytes(), name),
@@ -120,6 +129,19 @@ fn header<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<Cow<'a, [u8]>
         return Some(first.into());
     }
     Some(copies().collect::<Vec<_>>().join(&b", "[..]).into())
+}
+
+/// The content of an HTTP quoted string, or any other value as it is.
+fn unquote(value: &[u8]) -> Vec<u8> {
+    let [b'"', inside @ .., b'"'] = value else {
+        return value.to_vec();
+    };
+    let mut bytes = inside.iter().copied();
+    let unescaped = || match bytes.next()? {
+        b'\\' => bytes.next(),
+        byte => Some(byte),
+    };
+    std::iter::from_fn(unescaped).collect()
 }
 
 /// The first field of that name. Bytes, since decoding to text would merge ids that are not UTF-8.

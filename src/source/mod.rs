@@ -1,6 +1,7 @@
 //! A compiled source: where its webhooks come in, how they are told apart, and its policies.
 
 mod contents;
+pub mod handshake;
 mod path;
 mod prefix;
 mod route;
@@ -41,6 +42,7 @@ pub struct Source {
     pub success_statuses: Statuses,
     pub unknown_statuses: Statuses,
     pub ack: Ack,
+    pub handshakes: Vec<handshake::Handshake>,
     /// The largest first response that duplicates get in place of `ack`.
     pub repeat_response: Option<usize>,
     pub batch: Option<Batch>,

@@ -61,7 +61,7 @@ impl Route {
         self.wanted("header:").filter_map(header).collect()
     }
 
-    fn wanted(&self, kind: &str) -> impl Iterator<Item = (String, &str)> {
+    pub(super) fn wanted(&self, kind: &str) -> impl Iterator<Item = (String, &str)> {
         self.conditions
             .iter()
             .filter_map(move |condition| match condition {

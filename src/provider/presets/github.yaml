@@ -1,15 +1,16 @@
-sender: { name: GitHub, retries: never, deadline: 10s }
-signature:
-  header: X-Hub-Signature-256
-  prefix: "sha256="
-  algorithm: hmac-sha256
-  encoding: hex
+sender:
+  name: GitHub
+  retries: never
+  deadline: 10s
+  unverified: >-
+    Enterprise Server may allow redelivery for longer than the `ttl`.
+signature: hub-sha256
 # The delivery id survives a redelivery, but every hook that one event reaches gets the same one.
 key: ["header:X-GitHub-Hook-ID?", "header:X-GitHub-Event?", "header:X-GitHub-Delivery"]
 # An event can be redelivered by hand for 3 days.
 ttl: 7d
 wait: 8s
-# GitHub never retries, so any refusal would lose the event.
+# The sender does not come back, so any refusal would lose the event.
 on_store_error: forward
 on_app_error: queue
 sample:

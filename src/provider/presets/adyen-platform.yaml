@@ -1,0 +1,18 @@
+sender:
+  name: Adyen platform and management webhooks
+  retries: 30d
+  deadline: 10s
+  unverified: >-
+    A retry that changes the content is forwarded. Relayed authorisations may need the app's
+    decision: give them a source with `key: none` and `sender.needs_reply: true`.
+signature: adyen-platform
+# There is no event id, and data.id names the resource.
+key: [canonical]
+ttl: 31d
+wait: 8s
+# Older endpoints accept nothing else.
+ack: { content_type: text/plain, body: "[accepted]" }
+sample:
+  headers:
+    Content-Type: application/json
+  body: '{"type":"balancePlatform.transfer.updated","environment":"test","data":{"id":"$ID","sequenceNumber":1,"status":"booked"}}'

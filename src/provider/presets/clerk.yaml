@@ -1,0 +1,17 @@
+sender:
+  name: Clerk
+  retries: 28h
+  deadline: 15s
+  unverified: >-
+    The headers are from a third party's account, and the schedule is assumed to be Svix's.
+signature: svix
+# The id is signed and survives retries, while the timestamp and signature change.
+key: ["header:svix-id | header:webhook-id"]
+# A message can be resent by hand for 90 days.
+ttl: 91d
+wait: 10s
+sample:
+  headers:
+    Content-Type: application/json
+    svix-id: msg_$ID
+  body: '{"object":"event","type":"user.created","data":{"id":"user_$ID"}}'

@@ -1,0 +1,18 @@
+sender:
+  name: Gitea and Forgejo
+  retries: never
+  deadline: 5s
+signature: gitea
+# A replay by hand gets a new delivery id, and so goes through.
+key: ["header:X-Gitea-Delivery"]
+ttl: 1d
+wait: 3s
+# The sender does not come back, so any refusal would lose the event.
+on_store_error: forward
+on_app_error: queue
+sample:
+  headers:
+    Content-Type: application/json
+    X-Gitea-Event: push
+    X-Gitea-Delivery: $ID
+  body: '{"ref":"refs/heads/main","repository":{"full_name":"example/shop"}}'

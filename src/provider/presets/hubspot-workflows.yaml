@@ -1,0 +1,17 @@
+sender:
+  name: HubSpot workflows
+  retries: 3d
+  deadline: 30s
+  unverified: >-
+    `callbackId` is assumed to name one execution and to survive its retries. The schedule is from
+    2020. A request without the v3 signature is refused.
+signature: hubspot
+# Only a custom action has an id. A plain webhook's body is the CRM record, which two real
+# enrolments can share, so it is forwarded every time.
+key: ["json:/callbackId"]
+ttl: 7d
+wait: 20s
+sample:
+  headers:
+    Content-Type: application/json
+  body: '{"callbackId":"ap-$ID","origin":{"portalId":1},"object":{"objectId":1,"objectType":"CONTACT"},"inputFields":{}}'

@@ -1,0 +1,18 @@
+sender:
+  name: HubSpot app webhooks
+  retries: 24h
+  deadline: 5s
+  unverified: >-
+    A retry may regroup events or change other fields. An element that differs in anything but
+    `attemptNumber` is forwarded.
+signature: hubspot
+batch: { items: "json:", on_partial: forward }
+# Different events can share an eventId, and attemptNumber rises with each retry.
+key: [canonical]
+ignore: [/attemptNumber]
+ttl: 3d
+wait: 3s
+sample:
+  headers:
+    Content-Type: application/json
+  body: '[{"eventId":1,"subscriptionId":1,"portalId":1,"appId":1,"occurredAt":1767225600000,"subscriptionType":"contact.creation","attemptNumber":0,"objectId":$ID}]'

@@ -1,0 +1,21 @@
+sender:
+  name: Intercom
+  retries: 1m
+  deadline: 5s
+  unverified: >-
+    The id, the handshakes, the deadline and the single retry are from third parties. Some report
+    more retries, which the `ttl` allows for.
+signature: intercom
+# The notification's id survives a retry, while its delivery counters change.
+key: ["json:/id"]
+ignore: [/delivery_attempts, /delivery_status, /delivered_at, /first_sent_at]
+ttl: 1d
+wait: 3s
+handshakes:
+  - unsigned: { method: HEAD }
+    answer: { status: 200 }
+  - when: { "json:/topic": ping }
+sample:
+  headers:
+    Content-Type: application/json
+  body: '{"type":"notification_event","id":"notif_$ID","topic":"conversation.user.created","delivery_attempts":1,"data":{"item":{"id":"1"}}}'

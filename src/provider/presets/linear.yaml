@@ -1,0 +1,19 @@
+sender:
+  name: Linear
+  retries: 8h
+  deadline: 5s
+  unverified: >-
+    A retry may get a new `Linear-Delivery`, and is then forwarded. `key: [canonical]` would catch
+    it, but merges events with equal content.
+signature: linear
+# webhookId names the subscription, and webhookTimestamp is the time of sending.
+key: ["header:Linear-Delivery | canonical"]
+ignore: [/webhookTimestamp]
+ttl: 1d
+wait: 3s
+sample:
+  headers:
+    Content-Type: application/json
+    Linear-Delivery: $ID
+    Linear-Event: Issue
+  body: '{"action":"create","type":"Issue","data":{"id":"$ID"},"webhookId":"w1","webhookTimestamp":0}'

@@ -1,0 +1,16 @@
+sender:
+  name: Mailgun
+  retries: 8h
+  unverified: >-
+    A retry may repeat the first token, so a token that was seen before is accepted. The deadline is
+    unknown. Inbound routes and legacy form posts are not covered.
+signature: mailgun
+# An id is unique only within a day, so the event's time joins it.
+key: ["json:/event-data/id", "json:/event-data/timestamp?"]
+ignore: [/signature]
+ttl: 1d
+wait: 4s
+sample:
+  headers:
+    Content-Type: application/json
+  body: '{"signature":{"timestamp":"","token":"$ID","signature":""},"event-data":{"id":"$ID","event":"delivered","timestamp":1767225600.5,"recipient":"user@example.com"}}'

@@ -1,0 +1,16 @@
+sender:
+  name: Paystack
+  retries: 72h
+  deadline: 30s
+  unverified: >-
+    A retry that changes the content is forwarded. Two reminders with equal content within the `ttl`
+    count as one. The schedule is from a third party.
+signature: paystack
+# There is no event id. Many events lack data.id, and the rest share it across types.
+key: [canonical]
+ttl: 4d
+wait: 10s
+sample:
+  headers:
+    Content-Type: application/json
+  body: '{"event":"charge.success","data":{"id":$ID,"reference":"order-1","amount":2000}}'

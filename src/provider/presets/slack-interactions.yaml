@@ -1,0 +1,21 @@
+sender:
+  name: Slack commands and interactions
+  retries: never
+  deadline: 3s
+  needs_reply: true
+  unverified: >-
+    No retry is documented.
+signature: slack
+# They have no event id, and a user may well do the same thing twice.
+key: none
+ttl: 1d
+wait: 2s
+# The sender does not come back, so any refusal would lose the event.
+on_store_error: forward
+handshakes:
+  - unsigned: { method: POST, form: { ssl_check: "1", "token?": any } }
+    answer: { status: 200 }
+sample:
+  headers:
+    Content-Type: application/x-www-form-urlencoded
+  body: 'command=%2Fhello&text=&team_id=T1&user_id=U1&trigger_id=$ID'

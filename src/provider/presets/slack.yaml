@@ -1,0 +1,21 @@
+sender:
+  name: Slack Events API
+  retries: 24h
+  deadline: 3s
+  unverified: >-
+    Slack does not state that a retry keeps `event_id`, or that two apps never see the same one, so
+    the app is part of the key.
+signature: slack
+# A retry header does not prove that the app saw the event; only its id does.
+key: ["json:/api_app_id?", "json:/event_id"]
+# Retries last 6 minutes, or a day with Delayed Events.
+ttl: 2d
+wait: 2s
+handshakes:
+  - when: { "json:/type": url_verification }
+  - unsigned: { method: POST, form: { ssl_check: "1", "token?": any } }
+    answer: { status: 200 }
+sample:
+  headers:
+    Content-Type: application/json
+  body: '{"type":"event_callback","team_id":"T1","api_app_id":"A1","event_id":"Ev$ID","event":{"type":"app_mention","text":"Hello"}}'

@@ -1,0 +1,17 @@
+sender:
+  name: Standard Webhooks
+  retries: 76h
+  deadline: 15s
+  unverified: >-
+    Each sender sets its own schedule and deadline; these are the examples in the specification. Who
+    sends `webhook-challenge` is unknown, so such a request must be signed like any other.
+signature: standard-webhooks
+# The id is signed and survives retries, while the timestamp and signature change.
+key: ["header:webhook-id"]
+ttl: 7d
+wait: 10s
+sample:
+  headers:
+    Content-Type: application/json
+    webhook-id: msg_$ID
+  body: '{"type":"user.created","data":{"id":"user_$ID"}}'

@@ -1,0 +1,23 @@
+sender:
+  name: Twilio messages and status callbacks
+  retries: never
+  deadline: 15s
+  unverified: >-
+    The idempotency token may be missing, or shared by several statuses, so the body is part of the
+    key.
+signature: twilio
+# Every status of a message has the same MessageSid, so the body tells them apart. Without Twilio's
+# token only messages are deduplicated, since a call can repeat a request on purpose.
+key: ["header:I-Twilio-Idempotency-Token | form:MessageSid", body]
+ttl: 1d
+wait: 10s
+# The sender does not come back, so any refusal would lose the event.
+on_store_error: forward
+on_app_error: queue
+# An incoming message expects TwiML. This sends no reply.
+ack: { content_type: text/xml, body: "<Response/>" }
+sample:
+  headers:
+    Content-Type: application/x-www-form-urlencoded
+    I-Twilio-Idempotency-Token: $ID
+  body: 'AccountSid=AC1&MessageSid=SM$ID&MessageStatus=delivered'

@@ -1,0 +1,23 @@
+sender:
+  name: WooCommerce
+  retries: never
+  deadline: 60s
+signature: woocommerce
+# Every event in one second has the same delivery id, and the body's id is the resource. Two topics
+# can carry the same body.
+key: ["header:X-WC-Webhook-Source?", "header:X-WC-Webhook-Topic?", body]
+# Short, because deleting, restoring and deleting again repeats a body.
+ttl: 5m
+wait: 10s
+# The sender does not come back, so any refusal would lose the event.
+on_store_error: forward
+on_app_error: queue
+handshakes:
+  - unsigned: { method: POST, form: { webhook_id: digits } }
+    answer: { status: 200 }
+sample:
+  headers:
+    Content-Type: application/json
+    X-WC-Webhook-Source: https://shop.example.com/
+    X-WC-Webhook-Topic: order.created
+  body: '{"id":$ID,"status":"processing","total":"20.00"}'

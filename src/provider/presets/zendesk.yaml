@@ -1,0 +1,15 @@
+sender:
+  name: Zendesk event subscriptions
+  deadline: 12s
+  unverified: >-
+    The id, the deadline and the 3 to 5 retries are from third parties, who give no delays.
+signature: zendesk
+# The event's id is signed. For a trigger or automation, whose body is your own, use
+# zendesk-triggers.
+key: ["json:/id"]
+ttl: 1d
+wait: 8s
+sample:
+  headers:
+    Content-Type: application/json
+  body: '{"type":"zen:event-type:user.created","account_id":1,"id":"$ID","subject":"zen:user:1","detail":{"id":"1"},"event":{}}'
