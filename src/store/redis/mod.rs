@@ -33,8 +33,8 @@ use self::server::Current;
 pub use self::settings::{Durability, Login, Sentinels, Settings, Topology, Url};
 use self::wire::{Answer, Op, Packed, strange_reply};
 use super::{
-    Blob, Call, Census, Health, Kind, List, Listed, Listing, Range, Revision, Scan, Scope, Slot,
-    Snapshot, Store, StoreError, Swap, Write,
+    Blob, Call, Cell, Census, Health, Kind, List, Listed, Listing, Range, Revision, Scan, Scope,
+    Slot, Snapshot, Store, StoreError, Swap, Write,
 };
 
 /// Lua copies and hashes every byte that it is given, and Redis serves nobody meanwhile.
