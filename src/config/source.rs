@@ -67,6 +67,13 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
         .read("public_url", public_url)
         .or(shared.public_url.clone());
     let verifier = signature::read(source, shared.outside, public_url.as_deref());
+    if let (Some(route), Some(verifier)) = (&route, &verifier) {
+        route::check_captures(
+            &source.at("secrets"),
+            route,
+            verifier.tenant_selector().into_iter(),
+        );
+    }
     let identity = identity::read(source);
     if let (Some(route), Some(identity)) = (&route, &identity) {
         route::check_captures(&source.at("key"), route, identity.selectors());

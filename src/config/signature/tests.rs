@@ -1,6 +1,7 @@
 //! Presets and inline schemes, from their YAML to a verdict and a key.
 
 use data_encoding::HEXLOWER;
+use http::HeaderName;
 use ring::signature::{self as ring_signature, EcdsaKeyPair, Ed25519KeyPair, KeyPair};
 use serde_json::{Value, json};
 
@@ -8,7 +9,7 @@ use super::*;
 use crate::config::node::Findings;
 use crate::config::{identity, preset};
 use crate::model::{Millis, Request};
-use crate::provider::signature::Reason;
+use crate::provider::signature::{Reason, SecretEncoding};
 use crate::provider::{Identity, View, presets};
 
 const NOW: Millis = Millis(1_700_000_000_000);

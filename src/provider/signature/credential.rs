@@ -10,7 +10,8 @@ use sha2::{Digest, Sha256, Sha512};
 use strum::{Display, EnumString, VariantNames};
 use subtle::ConstantTimeEq;
 
-use super::{Encoding, Reason};
+use super::scheme::Signature;
+use super::{Encoding, Reason, Scheme, SecretEncoding};
 
 /// What precedes the key itself in a DER SubjectPublicKeyInfo.
 const ED25519_INFO: &[u8] = b"\x30\x2a\x30\x05\x06\x03\x2b\x65\x70\x03\x21\x00";
@@ -35,26 +36,6 @@ impl Algorithm {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, VariantNames)]
-#[strum(serialize_all = "lowercase")]
-pub enum SecretEncoding {
-    #[default]
-    Text,
-    Hex,
-    Base64,
-}
-
-impl SecretEncoding {
-    fn decode(self, secret: &str) -> Option<Vec<u8>> {
-        let bytes = match self {
-            Self::Text => Some(secret.into()),
-            Self::Hex => Encoding::Hex.decode(secret.trim().as_bytes()),
-            Self::Base64 => Encoding::Base64.decode(secret.trim().as_bytes()),
-        };
-        bytes.filter(|bytes| !bytes.is_empty())
-    }
-}
-
 #[derive(Debug, thiserror::Error)]
 pub enum BadSecret {
     #[error("the secret is not valid {0}; copy it again, or change `secret_encoding`")]
@@ -69,7 +50,8 @@ pub enum BadSecret {
 pub(super) type Message<'a> = [Cow<'a, [u8]>];
 
 pub struct Credential {
-    key: Keyed,
+    /// One for each algorithm that a request may choose.
+    keys: Vec<Keyed>,
     /// Other readings of the secret. They explain a failure, and never accept a request.
     mistakes: Vec<(Keyed, Reason)>,
 }
@@ -78,60 +60,90 @@ enum Keyed {
     Sha1(Box<Hmac<Sha1>>),
     Sha256(Box<Hmac<Sha256>>),
     Sha512(Box<Hmac<Sha512>>),
-    Public(UnparsedPublicKey<Vec<u8>>),
+    Public(Algorithm, UnparsedPublicKey<Vec<u8>>),
     Token(SecretSlice<u8>),
 }
 
 impl Credential {
-    pub fn new(
-        algorithm: Algorithm,
+    pub fn new(scheme: &Scheme, secret: &str) -> Result<Self, BadSecret> {
+        if let Some(key) =
+            (scheme.public_key_prefix.as_ref()).and(secret.trim().strip_prefix("whpk_"))
+        {
+            return Self::read(&[Algorithm::Ed25519], SecretEncoding::Base64, key);
+        }
+        let others = (scheme.algorithm_from.iter().flat_map(|from| &from.names))
+            .map(|(_, algorithm)| *algorithm)
+            .filter(|algorithm| *algorithm != scheme.algorithm);
+        let algorithms: Vec<_> = std::iter::once(scheme.algorithm).chain(others).collect();
+        Self::read(&algorithms, scheme.secret_encoding, secret)
+    }
+
+    fn read(
+        algorithms: &[Algorithm],
         encoding: SecretEncoding,
         secret: &str,
     ) -> Result<Self, BadSecret> {
         let bytes = (encoding.decode(secret)).ok_or(BadSecret::Encoding(encoding))?;
-        let key = Keyed::new(algorithm, &bytes).ok_or(match algorithm {
-            Algorithm::Token => BadSecret::Token,
-            _ => BadSecret::PublicKey(algorithm),
-        })?;
-        let encodings = [
-            SecretEncoding::Text,
-            SecretEncoding::Hex,
-            SecretEncoding::Base64,
-        ];
-        let mistakes = (encodings.into_iter().filter(|_| algorithm.is_hmac()))
-            .filter_map(|other| {
-                let reading = other.decode(secret.trim()).filter(|read| *read != bytes)?;
-                let reason = if other == encoding {
-                    Reason::SecretPadded
-                } else {
-                    Reason::SecretEncoding(other)
-                };
-                Some((Keyed::new(algorithm, &reading)?, reason))
-            })
-            .collect();
-        Ok(Self { key, mistakes })
+        let (mut keys, mut mistakes) = (Vec::new(), Vec::new());
+        for &algorithm in algorithms {
+            keys.push(Keyed::new(algorithm, &bytes).ok_or(match algorithm {
+                Algorithm::Token => BadSecret::Token,
+                _ => BadSecret::PublicKey(algorithm),
+            })?);
+            mistakes.extend(
+                (misreadings(encoding, secret, &bytes).into_iter())
+                    .filter(|_| algorithm.is_hmac())
+                    .filter_map(|(key, reason)| Some((Keyed::new(algorithm, &key)?, reason))),
+            );
+        }
+        Ok(Self { keys, mistakes })
     }
 
-    pub(super) fn accepts(&self, message: &Message, signatures: &[Vec<u8>]) -> bool {
-        self.key.accepts(message, signatures)
+    pub(super) fn is_public(&self) -> bool {
+        matches!(self.keys.first(), Some(Keyed::Public(..)))
     }
 
-    pub(super) fn mistake(&self, message: &Message, signatures: &[Vec<u8>]) -> Option<Reason> {
+    /// Two bytes of a token's hash: enough to tell it from its successor, too few to confirm a guess.
+    pub(super) fn hint(&self) -> Option<String> {
+        let Keyed::Token(token) = self.keys.first()? else {
+            return None;
+        };
+        Some(Encoding::Hex.encode(Sha256::digest(token.expose_secret()).get(..2)?))
+    }
+
+    pub(super) fn accepts(&self, message: &Message, signatures: &[Signature]) -> bool {
+        self.keys.iter().any(|key| key.accepts(message, signatures))
+    }
+
+    pub(super) fn mistake(&self, message: &Message, signatures: &[Signature]) -> Option<Reason> {
         let mut mistakes = self.mistakes.iter();
         let (_, reason) = mistakes.find(|(key, _)| key.accepts(message, signatures))?;
         Some(reason.clone())
     }
 
     /// `None` for a public key.
-    pub(super) fn sign(&self, message: &Message) -> Option<Vec<u8>> {
-        match &self.key {
+    pub(super) fn sign(&self, algorithm: Algorithm, message: &Message) -> Option<Vec<u8>> {
+        match self.keys.iter().find(|key| key.algorithm() == algorithm)? {
             Keyed::Sha1(keyed) => Some(tag(&**keyed, message).to_vec()),
             Keyed::Sha256(keyed) => Some(tag(&**keyed, message).to_vec()),
             Keyed::Sha512(keyed) => Some(tag(&**keyed, message).to_vec()),
             Keyed::Token(token) => Some(token.expose_secret().to_vec()),
-            Keyed::Public(_) => None,
+            Keyed::Public(..) => None,
         }
     }
+}
+
+/// The other keys that the secret may have been meant to give, each with its remedy.
+fn misreadings(encoding: SecretEncoding, secret: &str, key: &[u8]) -> Vec<(Vec<u8>, Reason)> {
+    let others = SecretEncoding::USUAL.map(|other| (other, Reason::SecretEncoding(other)));
+    let mut found: Vec<(Vec<u8>, Reason)> = Vec::new();
+    for (encoding, reason) in std::iter::once((encoding, Reason::SecretPadded)).chain(others) {
+        let is_new = |read: &Vec<u8>| read != key && found.iter().all(|(seen, _)| seen != read);
+        if let Some(read) = encoding.decode(secret.trim()).filter(is_new) {
+            found.push((read, reason));
+        }
+    }
+    found
 }
 
 impl Keyed {
@@ -143,11 +155,14 @@ impl Keyed {
             Algorithm::HmacSha512 => Self::Sha512(Hmac::new_from_slice(key).ok()?.into()),
             Algorithm::Ed25519 => {
                 let key = Some(bare(ED25519_INFO)).filter(|key| key.len() == 32)?;
-                Self::Public(UnparsedPublicKey::new(&ED25519, key))
+                Self::Public(algorithm, UnparsedPublicKey::new(&ED25519, key))
             }
             Algorithm::EcdsaP256 => {
                 let key = Some(bare(P256_INFO)).filter(|key| key.len() == 65)?;
-                Self::Public(UnparsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, key))
+                Self::Public(
+                    algorithm,
+                    UnparsedPublicKey::new(&ECDSA_P256_SHA256_ASN1, key),
+                )
             }
             Algorithm::Token => {
                 let fits_header = key.trim_ascii() == key && !key.iter().any(u8::is_ascii_control);
@@ -156,21 +171,37 @@ impl Keyed {
         })
     }
 
-    fn accepts(&self, message: &Message, signatures: &[Vec<u8>]) -> bool {
-        let offered = |expected: &[u8]| signatures.iter().any(|given| given.ct_eq(expected).into());
+    fn algorithm(&self) -> Algorithm {
+        match self {
+            Self::Sha1(_) => Algorithm::HmacSha1,
+            Self::Sha256(_) => Algorithm::HmacSha256,
+            Self::Sha512(_) => Algorithm::HmacSha512,
+            Self::Public(algorithm, _) => *algorithm,
+            Self::Token(_) => Algorithm::Token,
+        }
+    }
+
+    fn accepts(&self, message: &Message, signatures: &[Signature]) -> bool {
+        let mut signatures = (signatures.iter())
+            .filter(|given| given.algorithm == self.algorithm())
+            .map(|given| given.bytes.as_slice())
+            .peekable();
+        if signatures.peek().is_none() {
+            return false;
+        }
+        let mut offered = |expected: &[u8]| signatures.any(|given| given.ct_eq(expected).into());
         match self {
             Self::Sha1(keyed) => offered(&tag(&**keyed, message)),
             Self::Sha256(keyed) => offered(&tag(&**keyed, message)),
             Self::Sha512(keyed) => offered(&tag(&**keyed, message)),
-            Self::Public(key) => {
+            Self::Public(_, key) => {
                 let message = message.concat();
-                (signatures.iter()).any(|given| key.verify(&message, given).is_ok())
+                signatures.any(|given| key.verify(&message, given).is_ok())
             }
             // Hashed first, so that the time taken does not give away the token's length.
             Self::Token(token) => {
                 let expected = Sha256::digest(token.expose_secret());
-                (signatures.iter())
-                    .any(|given| Sha256::digest(given).as_slice().ct_eq(&expected).into())
+                signatures.any(|given| Sha256::digest(given).as_slice().ct_eq(&expected).into())
             }
         }
     }

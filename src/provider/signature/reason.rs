@@ -3,6 +3,7 @@
 use http::HeaderName;
 
 use super::SecretEncoding;
+use super::timestamp::TimestampFormat;
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Reason {
@@ -10,12 +11,28 @@ pub enum Reason {
     MissingHeader(HeaderName),
     #[error("the {0} header came several times with different values")]
     RepeatedHeader(HeaderName),
-    #[error("the {0} header is malformed; check the provider, or `prefix` and `encoding`")]
-    Malformed(HeaderName),
-    #[error("the {0} header holds more than {most} signatures", most = super::scheme::MOST_SIGNATURES)]
-    TooMany(HeaderName),
-    #[error("the timestamp is missing, repeated or not in Unix seconds")]
-    BadTimestamp,
+    #[error("{0} is missing; set a secret at the sender, and check the provider")]
+    MissingField(String),
+    #[error("{0} is malformed; check the provider, or `prefix` and `encoding`")]
+    Malformed(String),
+    #[error("{0} holds more than {most} signatures", most = super::scheme::MOST_SIGNATURES)]
+    TooMany(String),
+    #[error("the {0} header names an algorithm that is not in `algorithm_from`")]
+    UnknownAlgorithm(HeaderName),
+    #[error("{0} is not an array of 1 to {most} signed elements", most = super::check::MOST_ELEMENTS)]
+    NoElements(String),
+    #[error("the form has more than {most} fields", most = super::form::MOST_FIELDS)]
+    TooManyFields,
+    #[error("the body is no form and its hash is not in the URL, so nothing signs it")]
+    UnsignedBody,
+    #[error("the body does not match {0} in the URL; it was changed on its way")]
+    BodyHash(String),
+    #[error("{0} names the tenant, but is missing from the request")]
+    NoTenant(String),
+    #[error("the tenant in {0} has no secret; add a file of exactly that name to the directory")]
+    UnknownTenant(String),
+    #[error("the timestamp is missing, repeated or not in the format `{0}`")]
+    BadTimestamp(TimestampFormat),
     #[error("{0} is signed, but missing from the request")]
     MissingPart(String),
     #[error(
@@ -33,6 +50,10 @@ pub enum Reason {
     SecretPadded,
     #[error("no secret matches; the URL is signed and `public_url` is unset, so set it")]
     PublicUrlUnset,
+    #[error(
+        "no secret matches; check it, and that `public_url` and the path are what the sender calls"
+    )]
+    NoMatchForUrl,
     #[error("no secret matches; it is another endpoint's, or the request was changed on its way")]
     NoMatch,
 }
@@ -41,8 +62,10 @@ pub enum Reason {
 pub enum CannotSign {
     #[error("only the sender holds the private key; send a test event from there")]
     PublicKey,
-    #[error("the timestamp is not in a header, so it cannot be set")]
-    Timestamp,
+    #[error("{0} must be in the request; in a JSON body, write it as \"\" to have it filled in")]
+    Field(String),
+    #[error("the body's hash does not fit in the URL; check `body_hash`")]
+    Url,
     #[error("the signature is not a valid header; check `prefix`, `separator` and the secret")]
     Header,
     #[error(transparent)]

@@ -1,15 +1,14 @@
-//! Where a sender puts its signatures and timestamp, and how it spells them.
+//! Where a sender puts its signatures, and how it spells them.
 
 use std::borrow::Cow;
-use std::time::Duration;
+use std::fmt;
 
 use data_encoding::{BASE64, BASE64_NOPAD, HEXLOWER_PERMISSIVE};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use http::{HeaderMap, HeaderName};
 use strum::{Display, EnumString, VariantNames};
 
-use super::{Algorithm, CannotSign, Reason, Template};
-use crate::model::Millis;
-use crate::provider::selector::Place;
+use super::{Algorithm, BodyHash, Reason, SecretEncoding, Template, Timestamp, TimestampPlace};
+use crate::provider::batch::Items;
 use crate::provider::{Selector, View};
 
 /// Senders use one signature for each live secret, so two or three at most.
@@ -17,16 +16,41 @@ pub(super) const MOST_SIGNATURES: usize = 16;
 
 #[derive(Clone, Debug)]
 pub struct Scheme {
-    pub header: HeaderName,
-    /// Looked for, in order, when `header` is absent.
-    pub other_headers: Vec<HeaderName>,
+    pub carrier: Carrier,
+    /// An array in the body whose elements are signed one by one.
+    pub each: Option<Items>,
     /// Makes the header a list, whose items without `prefix` are ignored.
     pub separator: Option<u8>,
     pub prefix: String,
+    /// Marks the Ed25519 signatures that a `whpk_` key checks.
+    pub public_key_prefix: Option<String>,
     pub algorithm: Algorithm,
+    pub algorithm_from: Option<AlgorithmFrom>,
     pub encoding: Encoding,
+    pub secret_encoding: SecretEncoding,
     pub signed: Template,
+    pub body_hash: Option<BodyHash>,
+    pub port_variants: bool,
     pub timestamp: Option<Timestamp>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Carrier {
+    /// The first that is present counts.
+    Header {
+        first: HeaderName,
+        others: Vec<HeaderName>,
+    },
+    /// Any one may match.
+    Fields(Vec<Selector>),
+}
+
+/// An item of a comma-separated header that chooses among HMACs.
+#[derive(Clone, Debug)]
+pub struct AlgorithmFrom {
+    pub header: HeaderName,
+    pub prefix: String,
+    pub names: Vec<(String, Algorithm)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, VariantNames)]
@@ -37,158 +61,161 @@ pub enum Encoding {
     Base64,
 }
 
-#[derive(Clone, Debug)]
-pub struct Timestamp {
-    pub place: TimestampPlace,
-    /// `None` accepts any age.
-    pub tolerance: Option<Duration>,
-}
-
-#[derive(Clone, Debug)]
-pub enum TimestampPlace {
-    /// An item of the signature header's list.
-    Item {
-        prefix: String,
-    },
-    Value(Selector),
+pub(super) struct Signature {
+    pub algorithm: Algorithm,
+    pub bytes: Vec<u8>,
 }
 
 /// What a request offers as proof.
 pub(super) struct Proof<'a> {
-    pub signatures: Vec<Vec<u8>>,
+    pub signatures: Vec<Signature>,
     /// As it was sent and signed; empty in a scheme without one.
     pub timestamp: Cow<'a, [u8]>,
 }
 
 impl Scheme {
     /// Whether a stored request can be given a new timestamp and signature.
-    pub fn can_resign(&self) -> bool {
+    pub(super) fn can_resign(&self) -> bool {
         self.algorithm.is_hmac()
-            && self.timestamp_place().is_some_and(|place| match place {
-                TimestampPlace::Item { .. } => true,
-                TimestampPlace::Value(selector) => {
-                    (selector.places().iter()).all(|place| matches!(place, Place::Header(_)))
-                }
-            })
+            && matches!(self.carrier, Carrier::Header { .. })
+            && (self.timestamp.as_ref()).is_some_and(Timestamp::is_in_a_header)
+    }
+
+    pub(super) fn algorithm_for(&self, headers: &HeaderMap) -> Result<Algorithm, Reason> {
+        let Some(from) = &self.algorithm_from else {
+            return Ok(self.algorithm);
+        };
+        let named = (headers.get(&from.header))
+            .and_then(|value| items(value.as_bytes(), Some(b','), &from.prefix).next());
+        named.map_or(Ok(self.algorithm), |named| {
+            (from.names.iter())
+                .find_map(|(name, algorithm)| (name.as_bytes() == named).then_some(*algorithm))
+                .ok_or_else(|| Reason::UnknownAlgorithm(from.header.clone()))
+        })
     }
 
     pub(super) fn read<'a>(&self, view: &'a View) -> Result<Proof<'a>, Reason> {
         let headers = &view.request().headers;
-        let name = self.header_in(headers);
-        let mut copies = headers.get_all(name).into_iter();
-        let value = (copies.next()).ok_or_else(|| Reason::MissingHeader(name.clone()))?;
-        if copies.any(|copy| copy != value) {
-            return Err(Reason::RepeatedHeader(name.clone()));
+        let algorithm = self.algorithm_for(headers)?;
+        let mut signatures = Vec::new();
+        let mut list = &[][..];
+        match &self.carrier {
+            Carrier::Header { first, .. } => {
+                list = only_copy(headers, self.carrier.header_in(headers).unwrap_or(first))?;
+                self.gather(list, algorithm, &mut signatures);
+            }
+            Carrier::Fields(fields) => {
+                let mut texts = fields.iter().filter_map(|field| view.get(field)).peekable();
+                texts
+                    .peek()
+                    .ok_or_else(|| Reason::MissingField(self.carrier.to_string()))?;
+                texts.for_each(|text| self.gather(&text, algorithm, &mut signatures));
+            }
         }
-        let signatures: Vec<_> = (self.items(value, &self.prefix))
-            .filter_map(|text| self.decode(text))
-            .take(MOST_SIGNATURES + 1)
-            .collect();
         match signatures.len() {
-            0 => return Err(Reason::Malformed(name.clone())),
-            1..=MOST_SIGNATURES => {}
-            _ => return Err(Reason::TooMany(name.clone())),
+            0 => Err(Reason::Malformed(self.carrier.to_string())),
+            1..=MOST_SIGNATURES => Ok(Proof {
+                signatures,
+                timestamp: self.timestamp_in(view, list)?,
+            }),
+            _ => Err(Reason::TooMany(self.carrier.to_string())),
         }
-        let timestamp = match self.timestamp_place() {
-            None => Some(Cow::default()),
-            Some(TimestampPlace::Value(selector)) => view.get(selector),
-            Some(TimestampPlace::Item { prefix }) => {
-                let mut items = self.items(value, prefix);
+    }
+
+    /// The text of the header or field.
+    pub(super) fn spell(&self, signatures: &[Vec<u8>], timestamp: &[u8]) -> Vec<u8> {
+        let mut items = Vec::new();
+        if let Some(Timestamp {
+            place: TimestampPlace::Item { prefix },
+            ..
+        }) = &self.timestamp
+        {
+            items.push([prefix.as_bytes(), timestamp].concat());
+        }
+        let room = self.separator.map_or(1, |_| MOST_SIGNATURES);
+        for signature in signatures.iter().take(room) {
+            let text = match self.algorithm {
+                Algorithm::Token => signature.clone(),
+                _ => self.encoding.encode(signature).into(),
+            };
+            items.push([self.prefix.as_bytes(), &text].concat());
+        }
+        items.join(self.separator.as_slice())
+    }
+
+    fn gather(&self, list: &[u8], algorithm: Algorithm, signatures: &mut Vec<Signature>) {
+        let public = (self.public_key_prefix.as_ref()).map(|prefix| (prefix, Algorithm::Ed25519));
+        for (prefix, algorithm) in std::iter::once((&self.prefix, algorithm)).chain(public) {
+            let decoded = items(list, self.separator, prefix).filter_map(|text| match algorithm {
+                Algorithm::Token => Some(text.to_vec()),
+                _ => self.encoding.decode(text),
+            });
+            signatures.extend(
+                (decoded.take(MOST_SIGNATURES + 1)).map(|bytes| Signature { algorithm, bytes }),
+            );
+        }
+    }
+
+    fn timestamp_in<'a>(&self, view: &'a View, list: &'a [u8]) -> Result<Cow<'a, [u8]>, Reason> {
+        let Some(timestamp) = &self.timestamp else {
+            return Ok(Cow::default());
+        };
+        let text = match &timestamp.place {
+            TimestampPlace::Value(selector) => {
+                (view.get(selector)).or_else(|| selector.is_optional().then(Cow::default))
+            }
+            TimestampPlace::Item { prefix } => {
+                let mut items = items(list, self.separator, prefix);
                 (items.next().map(Cow::from)).filter(|_| items.next().is_none())
             }
         };
-        let timestamp = timestamp.ok_or(Reason::BadTimestamp)?;
-        Ok(Proof {
-            signatures,
-            timestamp,
-        })
-    }
-
-    pub(super) fn check_age(&self, proof: &Proof, now: Millis) -> Result<(), Reason> {
-        let Some(tolerance) = self.timestamp.as_ref().and_then(|time| time.tolerance) else {
-            return Ok(());
-        };
-        let sent: u64 = (str::from_utf8(&proof.timestamp).ok())
-            .and_then(|text| text.parse().ok())
-            .ok_or(Reason::BadTimestamp)?;
-        let now = now.0 / 1000;
-        match now.abs_diff(sent) {
-            off if off <= tolerance.as_secs() => Ok(()),
-            off if sent < now => Err(Reason::Expired(off)),
-            off => Err(Reason::Early(off)),
-        }
-    }
-
-    /// Sets a timestamp that has a header of its own. It comes first, as it may be signed by name.
-    pub(super) fn write_timestamp(
-        &self,
-        headers: &mut HeaderMap,
-        seconds: u64,
-    ) -> Result<(), CannotSign> {
-        let Some(TimestampPlace::Value(selector)) = self.timestamp_place() else {
-            return Ok(());
-        };
-        let mut names = selector.places().iter().filter_map(|place| match place {
-            Place::Header(name) => Some(name),
-            _ => None,
-        });
-        let present = names.clone().find(|name| headers.contains_key(*name));
-        let name = present.or(names.next()).ok_or(CannotSign::Timestamp)?;
-        set(headers, name, seconds.into())
-    }
-
-    pub(super) fn write(&self, headers: &mut HeaderMap, proof: &Proof) -> Result<(), CannotSign> {
-        let mut items = Vec::new();
-        if let Some(TimestampPlace::Item { prefix }) = self.timestamp_place() {
-            items.push([prefix.as_bytes(), &proof.timestamp].concat());
-        }
-        let room = self.separator.map_or(1, |_| MOST_SIGNATURES);
-        for signature in proof.signatures.iter().take(room) {
-            items.push([self.prefix.as_bytes(), &self.encode(signature)].concat());
-        }
-        let value = HeaderValue::from_bytes(&items.join(self.separator.as_slice()));
-        let mut value = value.map_err(|_| CannotSign::Header)?;
-        value.set_sensitive(true);
-        set(headers, self.header_in(headers), value)
-    }
-
-    pub(super) fn headers(&self) -> impl Iterator<Item = &HeaderName> {
-        std::iter::once(&self.header).chain(&self.other_headers)
-    }
-
-    fn header_in(&self, headers: &HeaderMap) -> &HeaderName {
-        let present = self.headers().find(|name| headers.contains_key(*name));
-        present.unwrap_or(&self.header)
-    }
-
-    fn timestamp_place(&self) -> Option<&TimestampPlace> {
-        self.timestamp.as_ref().map(|timestamp| &timestamp.place)
-    }
-
-    fn items<'a>(&self, value: &'a HeaderValue, prefix: &str) -> impl Iterator<Item = &'a [u8]> {
-        (value.as_bytes().split(|byte| Some(*byte) == self.separator))
-            .filter_map(|item| item.trim_ascii().strip_prefix(prefix.as_bytes()))
-            .filter(|item| !item.is_empty())
-    }
-
-    fn decode(&self, text: &[u8]) -> Option<Vec<u8>> {
-        match self.algorithm {
-            Algorithm::Token => Some(text.to_vec()),
-            _ => self.encoding.decode(text),
-        }
-    }
-
-    fn encode(&self, signature: &[u8]) -> Vec<u8> {
-        match (self.algorithm, self.encoding) {
-            (Algorithm::Token, _) => signature.to_vec(),
-            (_, Encoding::Hex) => HEXLOWER_PERMISSIVE.encode(signature).into(),
-            (_, Encoding::Base64) => BASE64.encode(signature).into(),
-        }
+        text.ok_or(Reason::BadTimestamp(timestamp.format))
     }
 }
 
-fn set(headers: &mut HeaderMap, name: &HeaderName, value: HeaderValue) -> Result<(), CannotSign> {
-    (headers.try_insert(name, value).map(drop)).map_err(|_| CannotSign::Header)
+fn only_copy<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Result<&'a [u8], Reason> {
+    let mut copies = headers.get_all(name).into_iter();
+    let value = (copies.next()).ok_or_else(|| Reason::MissingHeader(name.clone()))?;
+    if copies.any(|copy| copy != value) {
+        return Err(Reason::RepeatedHeader(name.clone()));
+    }
+    Ok(value.as_bytes())
+}
+
+/// A prefix may be in any letter case, as HTTP allows for `Bearer`.
+fn items<'a>(
+    list: &'a [u8],
+    separator: Option<u8>,
+    prefix: &str,
+) -> impl Iterator<Item = &'a [u8]> {
+    (list.split(move |byte| Some(*byte) == separator))
+        .filter_map(|item| item.trim_ascii().split_at_checked(prefix.len()))
+        .filter(|(start, rest)| start.eq_ignore_ascii_case(prefix.as_bytes()) && !rest.is_empty())
+        .map(|(_, rest)| rest)
+}
+
+impl Carrier {
+    pub(super) fn headers(&self) -> impl Iterator<Item = &HeaderName> {
+        let names = match self {
+            Self::Header { first, others } => Some(std::iter::once(first).chain(others)),
+            Self::Fields(_) => None,
+        };
+        names.into_iter().flatten()
+    }
+
+    pub(super) fn header_in(&self, headers: &HeaderMap) -> Option<&HeaderName> {
+        self.headers().find(|name| headers.contains_key(*name))
+    }
+}
+
+impl fmt::Display for Carrier {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = match self {
+            Self::Header { .. } => self.headers().map(ToString::to_string).collect(),
+            Self::Fields(fields) => fields.iter().map(ToString::to_string).collect(),
+        };
+        f.write_str(&names.join(" or "))
+    }
 }
 
 impl Encoding {
@@ -198,6 +225,13 @@ impl Encoding {
             Self::Hex => HEXLOWER_PERMISSIVE.decode(text).ok(),
             Self::Base64 if text.ends_with(b"=") => BASE64.decode(text).ok(),
             Self::Base64 => BASE64_NOPAD.decode(text).ok(),
+        }
+    }
+
+    pub(super) fn encode(self, bytes: &[u8]) -> String {
+        match self {
+            Self::Hex => HEXLOWER_PERMISSIVE.encode(bytes),
+            Self::Base64 => BASE64.encode(bytes),
         }
     }
 }

@@ -4,9 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use http::header::HOST;
-
-use super::Reason;
+use super::{Reason, form, url};
 use crate::provider::selector::BadSelector;
 use crate::provider::{Selector, View};
 
@@ -22,8 +20,19 @@ enum Piece {
     Body,
     Timestamp,
     Url,
+    DecodedUrl,
+    SortedForm,
     Method,
     Value(Selector),
+}
+
+/// What a template needs beside the request.
+#[derive(Clone, Copy)]
+pub(super) struct Blanks<'a> {
+    pub timestamp: &'a [u8],
+    pub url: &'a [u8],
+    /// The URL holds the body's hash, which stands in for the form.
+    pub is_hashed: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -32,7 +41,9 @@ pub enum BadTemplate {
     Brace,
     #[error("nothing of the request is signed; name its parts in braces, as in \"{{body}}\"")]
     Constant,
-    #[error("braces hold body, timestamp, url, method or a selector: {0}")]
+    #[error(
+        "braces hold body, timestamp, url, decoded_url, sorted_form, method or a selector: {0}"
+    )]
     Selector(#[from] BadSelector),
 }
 
@@ -42,30 +53,35 @@ impl Template {
     }
 
     pub fn has_url(&self) -> bool {
-        self.pieces.contains(&Piece::Url)
+        (self.pieces.iter()).any(|piece| matches!(piece, Piece::Url | Piece::DecodedUrl))
+    }
+
+    pub fn has_body(&self) -> bool {
+        (self.pieces.iter()).any(|piece| matches!(piece, Piece::Body | Piece::SortedForm))
     }
 
     /// Whether the body, or some of it, is signed.
     pub fn reads_body(&self) -> bool {
-        self.pieces.iter().any(|piece| match piece {
-            Piece::Value(selector) => selector.reads_body(),
-            piece => *piece == Piece::Body,
-        })
+        self.has_body()
+            || (self.pieces.iter())
+                .any(|piece| matches!(piece, Piece::Value(selector) if selector.reads_body()))
     }
 
     pub(super) fn fill<'a>(
         &'a self,
         view: &'a View,
-        timestamp: &'a [u8],
-        public_url: Option<&str>,
+        blanks: Blanks<'a>,
     ) -> Result<Vec<Cow<'a, [u8]>>, Reason> {
         let request = view.request();
         let fill = |piece: &'a Piece| {
             Ok(match piece {
                 Piece::Text(text) => text.as_bytes().into(),
                 Piece::Body => request.body.as_ref().into(),
-                Piece::Timestamp => timestamp.into(),
-                Piece::Url => url(view, public_url).into(),
+                Piece::Timestamp => blanks.timestamp.into(),
+                Piece::Url => blanks.url.into(),
+                Piece::DecodedUrl => url::decoded(blanks.url).into(),
+                Piece::SortedForm if blanks.is_hashed => Cow::default(),
+                Piece::SortedForm => form::sorted(request)?.into(),
                 Piece::Method => request.method.as_str().as_bytes().into(),
                 Piece::Value(selector) => (view.get(selector))
                     .or_else(|| selector.is_optional().then(Cow::default))
@@ -73,16 +89,6 @@ impl Template {
             })
         };
         self.pieces.iter().map(fill).collect()
-    }
-}
-
-fn url(view: &View, public_url: Option<&str>) -> Vec<u8> {
-    let request = view.request();
-    let target = (request.target.path_and_query()).map_or("/", |target| target.as_str());
-    let host = (request.headers.get(HOST)).map_or(&[][..], |host| host.as_bytes());
-    match public_url {
-        Some(base) => [base.trim_end_matches('/'), target].concat().into(),
-        None => [b"https://", host, target.as_bytes()].concat(),
     }
 }
 
@@ -112,6 +118,8 @@ impl FromStr for Template {
                 "body" => Piece::Body,
                 "timestamp" => Piece::Timestamp,
                 "url" => Piece::Url,
+                "decoded_url" => Piece::DecodedUrl,
+                "sorted_form" => Piece::SortedForm,
                 "method" => Piece::Method,
                 _ => Piece::Value(name.parse()?),
             });

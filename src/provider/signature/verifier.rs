@@ -2,22 +2,24 @@
 
 use std::fmt;
 
-use super::credential::Message;
-use super::scheme::Proof;
-use super::{Algorithm, CannotSign, Credential, Reason, Scheme};
-use crate::model::{Millis, Request, StoredRequest};
-use crate::provider::View;
+use bytes::Bytes;
+use http::HeaderName;
+use http::header::{CONTENT_ENCODING, CONTENT_LENGTH};
 
-/// Explaining a failure takes more hashing, which a stranger's large body is not worth.
-const LARGEST_EXPLAINED: usize = 64 * 1024;
+use super::check::Check;
+use super::{Algorithm, CannotSign, Credential, Keyring, Reason, Scheme, edit};
+use crate::model::{Millis, Request, StoredRequest};
+use crate::provider::Selector;
+
+/// Stands in a stored request for the token that was taken out of it.
+const TOKEN_HINT: HeaderName = HeaderName::from_static("oncegate-token-hint");
 
 /// A source's way to tell its sender from anyone else.
-pub struct Verifier(Option<Check>);
+pub struct Verifier(Option<Sender>);
 
-struct Check {
-    scheme: Scheme,
-    credentials: Vec<Credential>,
-    public_url: Option<String>,
+struct Sender {
+    check: Check,
+    keyring: Keyring,
     resign: bool,
 }
 
@@ -50,17 +52,12 @@ impl Verified {
 }
 
 impl Verifier {
-    pub fn new(
-        scheme: Scheme,
-        credentials: Vec<Credential>,
-        public_url: Option<&str>,
-        resign: bool,
-    ) -> Self {
+    pub fn new(scheme: Scheme, keyring: Keyring, public_url: Option<&str>, resign: bool) -> Self {
         let public_url = public_url.map(str::to_owned);
-        Self(Some(Check {
-            scheme,
-            credentials,
-            public_url,
+        let check = Check { scheme, public_url };
+        Self(Some(Sender {
+            check,
+            keyring,
             resign,
         }))
     }
@@ -71,186 +68,149 @@ impl Verifier {
     }
 
     pub fn verify(&self, request: Request, now: Millis) -> Result<Verified, Box<Rejected>> {
-        match self
-            .0
-            .as_ref()
-            .map_or(Ok(()), |check| check.verify(&request, now))
-        {
+        match (self.0.as_ref()).map_or(Ok(()), |sender| sender.verify(&request, Some(now))) {
             Ok(()) => Ok(Verified {
+                tenant: self.tenant_of(&request),
                 request,
-                tenant: None,
             }),
             Err(reason) => Err(Box::new(Rejected { request, reason })),
         }
     }
 
-    /// The request without the sender's token, which is the secret itself.
-    pub fn storable(&self, verified: &Verified) -> StoredRequest {
-        let Some(check) = self.0.as_ref().filter(|check| check.is_token()) else {
-            return StoredRequest::encode(&verified.request);
-        };
-        let mut request = verified.request.clone();
-        for name in check.scheme.headers() {
-            request.headers.remove(name);
-        }
-        StoredRequest::encode(&request)
-    }
-
-    /// Makes a stored request pass the app's own check again: puts the first token back, or renews
-    /// a timestamped HMAC. A request that no current secret signed stays as it is.
-    pub fn refresh(&self, stored: Request, now: Millis) -> Request {
-        let fresh = self
-            .0
-            .as_ref()
-            .and_then(|check| check.refresh(&stored, now));
-        fresh.unwrap_or(stored)
-    }
-
     /// What `Verified::tenant` was for a request that is now stored.
-    pub fn tenant_of(&self, _request: &Request) -> Option<Vec<u8>> {
-        None
+    pub fn tenant_of(&self, request: &Request) -> Option<Vec<u8>> {
+        self.0.as_ref()?.keyring.tenant(request)
+    }
+
+    /// What names the tenant, where each has its own secret.
+    pub fn tenant_selector(&self) -> Option<&Selector> {
+        self.0.as_ref()?.keyring.selector()
     }
 
     /// False for public keys.
     pub fn can_sign(&self) -> bool {
-        (self.0.as_ref()).is_none_or(|check| check.is_token() || check.scheme.algorithm.is_hmac())
+        (self.0.as_ref()).is_none_or(|sender| !sender.keyring.has_public_key())
     }
 
     /// Whether an app that checks a signature's age would refuse a late delivery.
     pub fn expires_in_a_queue(&self) -> bool {
-        (self.0.as_ref()).is_some_and(|check| {
-            check.scheme.timestamp.is_some() && !(check.resign && check.scheme.can_resign())
+        (self.0.as_ref()).is_some_and(|sender| {
+            sender.check.scheme.timestamp.is_some() && !(sender.renews() && self.can_sign())
         })
     }
 
-    /// The same request with another body, signed by the secrets that signed the original.
-    pub fn with_body(
-        &self,
-        original: &Request,
-        body: bytes::Bytes,
-        now: Millis,
-    ) -> Option<Request> {
-        let mut request = original.clone();
-        request.headers.remove(http::header::CONTENT_ENCODING);
-        request
-            .headers
-            .try_insert(http::header::CONTENT_LENGTH, body.len().into())
-            .ok()?;
-        request.body = body;
-        match self.0.as_ref().filter(|check| !check.is_token()) {
-            Some(check) => check
-                .sign(request, check.signers(original)?.into_iter(), now)
-                .ok(),
-            None => Some(request),
+    /// The request without the sender's token, which is the secret itself.
+    pub fn storable(&self, verified: &Verified) -> StoredRequest {
+        match self.0.as_ref().filter(|sender| sender.is_token()) {
+            Some(sender) => StoredRequest::encode(&sender.without_token(&verified.request)),
+            None => StoredRequest::encode(&verified.request),
         }
     }
 
-    /// Signs as the sender would, with the first secret.
-    pub fn sign(&self, request: Request, now: Millis) -> Result<Request, CannotSign> {
-        match &self.0 {
-            Some(check) => check.sign(request, check.credentials.iter().take(1), now),
-            None => Ok(request),
+    /// Makes a stored request pass the app's own check again: puts its token back, or renews a
+    /// timestamped HMAC. A request that no current secret signed stays as it is.
+    pub fn refresh(&self, mut stored: Request, now: Millis) -> Request {
+        let hint = stored.headers.remove(TOKEN_HINT);
+        let hint = hint.as_ref().and_then(|hint| hint.to_str().ok());
+        let fresh = (self.0.as_ref()).and_then(|sender| sender.refresh(&stored, hint, now));
+        fresh.unwrap_or(stored)
+    }
+
+    /// The same request with another body, signed by the secrets that signed the original, whatever
+    /// its age. A signature that still holds stays. `None` if it cannot be signed.
+    pub fn with_body(&self, original: &Request, body: Bytes, now: Millis) -> Option<Request> {
+        let mut request = original.clone();
+        request.headers.remove(CONTENT_ENCODING);
+        (request
+            .headers
+            .try_insert(CONTENT_LENGTH, body.len().into()))
+        .ok()?;
+        request.body = body;
+        if self.tenant_of(&request) != self.tenant_of(original) {
+            return None;
         }
+        match self.0.as_ref().filter(|sender| !sender.is_token()) {
+            Some(sender) if sender.verify(&request, None).is_err() => sender
+                .check
+                .sign(request, &sender.signers(original)?, now)
+                .ok(),
+            _ => Some(request),
+        }
+    }
+
+    /// Signs as the sender would, with the first secret that is no public key.
+    pub fn sign(&self, request: Request, now: Millis) -> Result<Request, CannotSign> {
+        let Some(sender) = &self.0 else {
+            return Ok(request);
+        };
+        let mut credentials = sender.keyring.for_request(&request)?.iter();
+        let signer = (credentials.find(|key| !key.is_public())).ok_or(CannotSign::PublicKey)?;
+        sender.check.sign(request, &[signer], now)
     }
 }
 
-impl Check {
+impl Sender {
     fn is_token(&self) -> bool {
-        self.scheme.algorithm == Algorithm::Token
+        self.check.scheme.algorithm == Algorithm::Token
     }
 
-    fn verify(&self, request: &Request, now: Millis) -> Result<(), Reason> {
-        let view = View::raw(request);
-        let proof = self.scheme.read(&view)?;
-        let message =
-            (self.scheme.signed).fill(&view, &proof.timestamp, self.public_url.as_deref())?;
-        if !(self.credentials.iter()).any(|key| key.accepts(&message, &proof.signatures)) {
-            return Err(self.explain(&message, &proof));
+    fn renews(&self) -> bool {
+        self.resign && self.check.scheme.can_resign()
+    }
+
+    fn verify(&self, request: &Request, now: Option<Millis>) -> Result<(), Reason> {
+        (self.check).verify(request, self.keyring.for_request(request)?, now)
+    }
+
+    fn signers(&self, request: &Request) -> Option<Vec<&Credential>> {
+        (self.check).signers(request, self.keyring.for_request(request).ok()?)
+    }
+
+    fn without_token(&self, request: &Request) -> Request {
+        let mut bare = request.clone();
+        for name in self.check.scheme.carrier.headers() {
+            bare.headers.remove(name);
         }
-        // Last, so that only a timestamp which the sender wrote can put the blame on a clock.
-        self.scheme.check_age(&proof, now)
-    }
-
-    fn explain(&self, message: &Message, proof: &Proof) -> Reason {
-        let size: usize = message.iter().map(|piece| piece.len()).sum();
-        let mistake = (self
-            .credentials
-            .iter()
-            .filter(|_| size <= LARGEST_EXPLAINED))
-        .find_map(|key| key.mistake(message, &proof.signatures));
-        match mistake {
-            Some(reason) => reason,
-            None if self.scheme.signed.has_url() && self.public_url.is_none() => {
-                Reason::PublicUrlUnset
-            }
-            None => Reason::NoMatch,
+        if let Some(hint) = (self.signers(request)).and_then(|signers| signers.first()?.hint()) {
+            // With no room for the hint, delivery takes the first token.
+            let _ = edit::set_header(&mut bare.headers, &TOKEN_HINT, hint.as_bytes());
         }
+        bare
     }
 
-    fn refresh(&self, stored: &Request, now: Millis) -> Option<Request> {
+    fn refresh(&self, stored: &Request, hint: Option<&str>, now: Millis) -> Option<Request> {
         let signers = if self.is_token() {
-            vec![self.credentials.first()?]
-        } else if self.resign && self.scheme.can_resign() {
+            let tokens = self.keyring.for_request(stored).ok()?;
+            let same = tokens.iter().find(|token| token.hint().as_deref() == hint);
+            vec![same.or(tokens.first())?]
+        } else if self.renews() {
             self.signers(stored)?
         } else {
             return None;
         };
-        self.sign(stored.clone(), signers.into_iter(), now).ok()
-    }
-
-    /// Every secret that signed the request: during a rotation the app may know only one of them.
-    fn signers(&self, request: &Request) -> Option<Vec<&Credential>> {
-        let view = View::raw(request);
-        let proof = self.scheme.read(&view).ok()?;
-        let message = (self.scheme.signed)
-            .fill(&view, &proof.timestamp, self.public_url.as_deref())
-            .ok()?;
-        let signers: Vec<_> = (self.credentials.iter())
-            .filter(|key| key.accepts(&message, &proof.signatures))
-            .collect();
-        (!signers.is_empty()).then_some(signers)
-    }
-
-    fn sign<'a>(
-        &self,
-        mut request: Request,
-        signers: impl Iterator<Item = &'a Credential>,
-        now: Millis,
-    ) -> Result<Request, CannotSign> {
-        let seconds = now.0 / 1000;
-        self.scheme.write_timestamp(&mut request.headers, seconds)?;
-        let timestamp = seconds.to_string().into_bytes();
-        let view = View::raw(&request);
-        let message = (self.scheme.signed).fill(&view, &timestamp, self.public_url.as_deref())?;
-        let signatures: Option<_> = signers.map(|key| key.sign(&message)).collect();
-        let proof = Proof {
-            signatures: signatures.ok_or(CannotSign::PublicKey)?,
-            timestamp: timestamp.into(),
-        };
-        self.scheme.write(&mut request.headers, &proof)?;
-        Ok(request)
+        self.check.sign(stored.clone(), &signers, now).ok()
     }
 }
 
 /// One line, without secrets.
 impl fmt::Display for Verifier {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(check @ Check { scheme, .. }) = &self.0 else {
+        let Some(sender) = &self.0 else {
             return f.write_str("none");
         };
+        let scheme = &sender.check.scheme;
         write!(f, "{}", scheme.algorithm)?;
-        if !check.is_token() {
+        if !sender.is_token() {
             write!(f, " of {}, as {}", scheme.signed, scheme.encoding)?;
         }
-        let headers: Vec<_> = scheme.headers().map(|name| name.as_str()).collect();
-        write!(f, " in {}", headers.join(" or "))?;
+        write!(f, " in {}", scheme.carrier)?;
+        if let Some(each) = &scheme.each {
+            write!(f, ", for each of {each}")?;
+        }
         if let Some(tolerance) = scheme.timestamp.as_ref().and_then(|time| time.tolerance) {
             write!(f, ", within {}", humantime::format_duration(tolerance))?;
         }
-        match check.credentials.len() {
-            1 => write!(f, ", 1 secret"),
-            count => write!(f, ", {count} secrets"),
-        }
+        write!(f, ", {}", sender.keyring)
     }
 }
 

@@ -1,0 +1,95 @@
+//! A source's `secrets`: shared ones, or a directory with a file for each tenant.
+
+use std::collections::HashMap;
+
+use secrecy::ExposeSecret;
+
+use crate::config::identity::selector;
+use crate::config::node::{Node, Section};
+use crate::config::secret::Outside;
+use crate::provider::Selector;
+use crate::provider::signature::{Credential, Keyring, Scheme};
+
+const NO_SECRETS: &str = "give the sender's secret, as in secrets: [{ env: WEBHOOK_SECRET }]";
+
+enum Entry {
+    Secret(Credential),
+    Directory(Selector, Vec<(String, Credential)>),
+}
+
+/// Without a good `scheme`, only reports what else is wrong.
+pub fn read(source: &Section, outside: &Outside, scheme: Option<&Scheme>) -> Option<Keyring> {
+    let secrets = source.require("secrets", NO_SECRETS)?;
+    let entries = secrets.list(|node| {
+        if node.value.get("dir").or(node.value.get("by")).is_some() {
+            return node.section(|entry| directory(entry, outside, scheme));
+        }
+        let secret = outside.secret(&node)?;
+        (node.accept(Credential::new(scheme?, secret.expose_secret()))).map(Entry::Secret)
+    })?;
+    secrets.accept(keyring(entries))
+}
+
+fn keyring(entries: Vec<Entry>) -> Result<Keyring, String> {
+    let (mut shared, mut selector) = (Vec::new(), None);
+    let mut secrets = HashMap::<_, Vec<_>>::new();
+    for entry in entries {
+        match entry {
+            Entry::Secret(credential) => shared.push(credential),
+            Entry::Directory(by, tenants) => {
+                if *selector.get_or_insert_with(|| by.clone()) != by {
+                    return Err("a request has one tenant; give every `dir` the same `by`".into());
+                }
+                for (name, credential) in tenants {
+                    secrets
+                        .entry(name.into_bytes())
+                        .or_default()
+                        .push(credential);
+                }
+            }
+        }
+    }
+    match (selector, shared.is_empty()) {
+        (None, true) => Err(format!("empty; {NO_SECRETS}")),
+        (None, false) => Ok(Keyring::Shared(shared)),
+        (Some(by), true) => Ok(Keyring::Tenants { by, secrets }),
+        (Some(_), false) => Err(
+            "a secret beside a `dir` could sign for every tenant; move it to a source of its own"
+                .into(),
+        ),
+    }
+}
+
+fn directory(entry: &Section, outside: &Outside, scheme: Option<&Scheme>) -> Option<Entry> {
+    let by = (entry.require("by", "say what names the tenant, as in \"path:shop\""))
+        .and_then(|by| selector(&by));
+    let dir = entry.require("dir", "name the directory with a file for each tenant")?;
+    let path = outside.path(&dir)?;
+    let files = outside.inputs.borrow_mut().read_directory(&path);
+    let files =
+        dir.accept(files.map_err(|error| format!("cannot read {}: {error}", path.display())))?;
+    if files.is_empty() {
+        dir.warn("holds no secrets yet, so every request is refused");
+    }
+    let scheme = scheme?;
+    let tenants: Vec<_> = (files
+        .into_iter()
+        .map(|(name, bytes)| tenant(&dir, name, &bytes, scheme)))
+    .collect();
+    Some(Entry::Directory(
+        by?,
+        tenants.into_iter().collect::<Option<_>>()?,
+    ))
+}
+
+fn tenant(dir: &Node, name: String, bytes: &[u8], scheme: &Scheme) -> Option<(String, Credential)> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    if text.trim().is_empty() {
+        return dir.refuse(format!(
+            "{name:?} is empty; put the secret in it, or remove it"
+        ));
+    }
+    let credential = Credential::new(scheme, text.trim_end_matches(['\r', '\n']));
+    let credential = dir.accept(credential.map_err(|error| format!("in {name:?}, {error}")))?;
+    Some((name, credential))
+}

@@ -1,0 +1,88 @@
+//! Two ways to sign a body other than by its bytes: as sorted form fields, or by a hash in the URL.
+
+use http::header::CONTENT_TYPE;
+use sha2::{Digest, Sha256};
+
+use super::{CannotSign, Encoding, Reason};
+use crate::model::Request;
+use crate::provider::selector::Place;
+use crate::provider::view::decode;
+use crate::provider::{Selector, View};
+
+/// Sorting happens before anyone is known to be the sender, who uses a few dozen.
+pub(super) const MOST_FIELDS: usize = 10_000;
+
+/// Each decoded name and value, in order, without separators or exact repeats.
+pub(super) fn sorted(request: &Request) -> Result<Vec<u8>, Reason> {
+    if !is_form(request) {
+        return Err(Reason::UnsignedBody);
+    }
+    let mut fields: Vec<_> = (request.body.split(|byte| *byte == b'&'))
+        .filter(|pair| !pair.is_empty())
+        .take(MOST_FIELDS + 1)
+        .map(|pair| {
+            let mut halves = pair.splitn(2, |byte| *byte == b'=');
+            [halves.next(), halves.next()].map(|half| decode(half.unwrap_or_default()))
+        })
+        .collect();
+    if fields.len() > MOST_FIELDS {
+        return Err(Reason::TooManyFields);
+    }
+    fields.sort_unstable();
+    fields.dedup();
+    Ok(fields.as_flattened().concat())
+}
+
+/// No body is a form with no fields.
+fn is_form(request: &Request) -> bool {
+    let kind = (request.headers.get(CONTENT_TYPE))
+        .and_then(|value| value.as_bytes().split(|byte| *byte == b';').next());
+    request.body.is_empty()
+        || kind.is_some_and(|kind| {
+            kind.trim_ascii()
+                .eq_ignore_ascii_case(b"application/x-www-form-urlencoded")
+        })
+}
+
+/// The query parameter that holds the body's SHA-256, in hex.
+#[derive(Clone, Debug)]
+pub struct BodyHash(String);
+
+impl BodyHash {
+    /// `None` unless the selector is one query parameter.
+    pub fn at(selector: &Selector) -> Option<Self> {
+        match selector.places() {
+            [Place::Query(name)] => Some(Self(name.clone())),
+            _ => None,
+        }
+    }
+
+    /// Whether the request has one. A wrong one is an error.
+    pub(super) fn check(&self, view: &View) -> Result<bool, Reason> {
+        let Some(given) = view.at(&Place::Query(self.0.clone()), &[]) else {
+            return Ok(false);
+        };
+        match Encoding::Hex.decode(&given) {
+            Some(hash) if *hash == *Sha256::digest(&view.request().body) => Ok(true),
+            _ => Err(Reason::BodyHash(self.0.clone())),
+        }
+    }
+
+    /// Updates the parameter in its place, or adds it for a body that is no form.
+    pub(super) fn write(&self, request: &mut Request) -> Result<(), CannotSign> {
+        let hash = Encoding::Hex.encode(&Sha256::digest(&request.body));
+        let name = format!("{}=", self.0);
+        let own = format!("{name}{hash}");
+        let mut pairs: Vec<_> = (request.target.query().into_iter())
+            .flat_map(|query| query.split('&'))
+            .collect();
+        match pairs.iter_mut().find(|pair| pair.starts_with(&name)) {
+            Some(pair) => *pair = &own,
+            None if is_form(request) => return Ok(()),
+            None => pairs.push(&own),
+        }
+        let target = format!("{}?{}", request.target.path(), pairs.join("&"));
+        request.target = target.parse().map_err(|_| CannotSign::Url)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,55 @@
+//! How the text of a secret becomes a key.
+
+use strum::{Display, EnumString, VariantNames};
+
+use super::Encoding;
+
+/// What PHP escapes. The ampersand is last, so that nothing is decoded twice.
+const ENTITIES: [(&str, &str); 8] = [
+    ("&lt;", "<"),
+    ("&gt;", ">"),
+    ("&quot;", "\""),
+    ("&apos;", "'"),
+    ("&#039;", "'"),
+    ("&#39;", "'"),
+    ("&#x27;", "'"),
+    ("&amp;", "&"),
+];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "kebab-case")]
+pub enum SecretEncoding {
+    #[default]
+    Text,
+    Hex,
+    Base64,
+    /// Base64, with or without `whsec_` before it.
+    Whsec,
+    /// Base64 after `whsec_`, and text without it.
+    WhsecOrText,
+    /// Text with HTML entities.
+    Html,
+}
+
+impl SecretEncoding {
+    /// The readings that a failed check tries, to explain itself.
+    pub(super) const USUAL: [Self; 5] =
+        [Self::Text, Self::Hex, Self::Base64, Self::Whsec, Self::Html];
+
+    pub(super) fn decode(self, secret: &str) -> Option<Vec<u8>> {
+        let bytes = match (self, secret.trim().strip_prefix("whsec_")) {
+            (Self::Whsec | Self::WhsecOrText, Some(rest)) => {
+                Encoding::Base64.decode(rest.as_bytes())
+            }
+            (Self::Text | Self::WhsecOrText, _) => Some(secret.into()),
+            (Self::Base64 | Self::Whsec, _) => Encoding::Base64.decode(secret.trim().as_bytes()),
+            (Self::Hex, _) => Encoding::Hex.decode(secret.trim().as_bytes()),
+            (Self::Html, _) => {
+                let decode =
+                    |text: String, (entity, plain): &(&str, &str)| text.replace(entity, plain);
+                Some(ENTITIES.iter().fold(secret.to_owned(), decode).into())
+            }
+        };
+        bytes.filter(|bytes| !bytes.is_empty())
+    }
+}

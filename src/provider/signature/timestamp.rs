@@ -1,0 +1,127 @@
+//! When a sender says that it signed.
+
+use std::time::Duration;
+
+use http::HeaderName;
+use strum::{Display, EnumString, VariantNames};
+
+use super::{CannotSign, Reason, edit};
+use crate::model::{Millis, Request};
+use crate::provider::selector::Place;
+use crate::provider::{Selector, View};
+
+#[derive(Clone, Debug)]
+pub struct Timestamp {
+    pub place: TimestampPlace,
+    pub format: TimestampFormat,
+    /// `None` accepts any age.
+    pub tolerance: Option<Duration>,
+}
+
+#[derive(Clone, Debug)]
+pub enum TimestampPlace {
+    /// An item of the signature header's list.
+    Item {
+        prefix: String,
+    },
+    Value(Selector),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase")]
+pub enum TimestampFormat {
+    #[default]
+    Seconds,
+    Milliseconds,
+    Rfc3339,
+}
+
+impl Timestamp {
+    /// Whether it can change while the body and URL stay as they are.
+    pub fn is_in_a_header(&self) -> bool {
+        self.is_only_in(|place| matches!(place, Place::Header(_)))
+            || matches!(self.place, TimestampPlace::Item { .. })
+    }
+
+    pub fn is_in_the_body(&self) -> bool {
+        self.is_only_in(|place| matches!(place, Place::Json(_) | Place::Form(_)))
+    }
+
+    fn is_only_in(&self, kind: impl Fn(&Place) -> bool) -> bool {
+        matches!(&self.place, TimestampPlace::Value(selector) if selector.places().iter().all(kind))
+    }
+
+    /// `text` is empty where an optional timestamp is absent.
+    pub(super) fn check_age(&self, text: &[u8], now: Millis) -> Result<(), Reason> {
+        let Some(tolerance) = self.tolerance.filter(|_| !text.is_empty()) else {
+            return Ok(());
+        };
+        let sent = (self.format.seconds(text)).ok_or(Reason::BadTimestamp(self.format))?;
+        let now = now.0 / 1000;
+        match now.abs_diff(sent) {
+            off if off <= tolerance.as_secs() => Ok(()),
+            off if sent < now => Err(Reason::Expired(off)),
+            off => Err(Reason::Early(off)),
+        }
+    }
+
+    /// Sets a header of its own, or fills a blank in the body. Returns the text to sign.
+    pub(super) fn stamp(&self, request: &mut Request, now: Millis) -> Result<Vec<u8>, CannotSign> {
+        let text = self.format.write(now);
+        let TimestampPlace::Value(selector) = &self.place else {
+            return Ok(text.into());
+        };
+        if let Some(name) = header_for(selector, request) {
+            edit::set_header(&mut request.headers, name, text.as_bytes())?;
+        } else if let Some((blank @ ("0" | r#""""# | r#""0""#), span)) =
+            edit::locate(&View::raw(request), selector)
+        {
+            let is_number = blank == "0" && self.format != TimestampFormat::Rfc3339;
+            let literal = if is_number {
+                text
+            } else {
+                format!("\"{text}\"")
+            };
+            edit::splice(request, [(span, literal)]);
+        }
+        (View::raw(request).get(selector).map(Vec::from))
+            .or_else(|| selector.is_optional().then(Vec::new))
+            .ok_or_else(|| CannotSign::Field(selector.to_string()))
+    }
+}
+
+/// The one that the request has, or else the first.
+fn header_for<'a>(selector: &'a Selector, request: &Request) -> Option<&'a HeaderName> {
+    let mut names = selector.places().iter().filter_map(|place| match place {
+        Place::Header(name) => Some(name),
+        _ => None,
+    });
+    (names
+        .clone()
+        .find(|name| request.headers.contains_key(*name)))
+    .or(names.next())
+}
+
+impl TimestampFormat {
+    fn seconds(self, text: &[u8]) -> Option<u64> {
+        let text = str::from_utf8(text).ok()?;
+        match self {
+            Self::Seconds => text.parse().ok(),
+            Self::Milliseconds => Some(text.parse::<u64>().ok()? / 1000),
+            Self::Rfc3339 => text
+                .parse::<jiff::Timestamp>()
+                .ok()?
+                .as_second()
+                .try_into()
+                .ok(),
+        }
+    }
+
+    fn write(self, now: Millis) -> String {
+        match self {
+            Self::Seconds => (now.0 / 1000).to_string(),
+            Self::Milliseconds => now.0.to_string(),
+            Self::Rfc3339 => Millis(now.0 - now.0 % 1000).to_string().replace(".000", ""),
+        }
+    }
+}
