@@ -59,7 +59,7 @@ fn each_presets_test_event_reaches_the_app_every_time() {
         ),
         (
             "sendgrid",
-            r#"[{"email":"example@test.com","sg_event_id":"1"}]"#,
+            r#"[{"sg_message_id":"14c5d75ce93.dfd.64b469.filter0001.16648.5515E0B88.0","sg_event_id":"1"}]"#,
         ),
         (
             "twilio-event-streams",

@@ -13,6 +13,14 @@ use crate::support::*;
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 /// Reads as text, hex and base64 alike.
 const ANY_SECRET: &str = "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef";
+/// Signed with a private key, or with the time inside the body.
+const CANNOT_BE_RENEWED: [&str; 5] = [
+    "discord",
+    "discord-interactions",
+    "linear",
+    "mailgun",
+    "sendgrid",
+];
 
 fn presets() -> BTreeMap<String, Value> {
     let read = |entry: std::io::Result<fs::DirEntry>| {
@@ -57,12 +65,18 @@ fn rig_of_all(store: Store) -> Rig {
 }
 
 #[test]
-fn every_preset_is_listed_and_loads_without_warnings() {
+fn every_preset_is_listed_and_warns_only_of_a_signature_that_cannot_be_renewed() {
     let listed = run(&mut oncegate(&["providers"]));
     assert!(listed.stdout.lines().eq(presets().keys()), "{listed:?}");
     let checked = run(&mut rig_of_all(Store::Embedded).command(&["check"]));
-    checked.exits(0).never_shows("warning");
-    assert_eq!(checked.stderr, "");
+    let warnings: Vec<_> = checked.exits(0).stderr.lines().collect();
+    assert_eq!(warnings.len(), CANNOT_BE_RENEWED.len(), "{warnings:#?}");
+    for (warning, name) in warnings.iter().zip(CANNOT_BE_RENEWED) {
+        assert!(
+            warning.contains(&format!("sources.{name}.signature: cannot be renewed")),
+            "{warning}"
+        );
+    }
 }
 
 #[test]

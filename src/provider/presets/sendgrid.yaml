@@ -3,8 +3,8 @@ sender:
   retries: 24h
   deadline: 10s
   unverified: >-
-    A retry may regroup events, so each is claimed by itself. The test button is assumed to use the
-    address `example@test.com`. The deadline is from a third party.
+    A retry may regroup events, so each is claimed by itself. The test button is recognised by the
+    message id in its samples, which may change. The deadline is from a third party.
 signature: sendgrid
 batch: { items: "json:", on_partial: forward }
 # All the events of one message share sg_message_id.
@@ -13,7 +13,7 @@ ttl: 2d
 wait: 8s
 handshakes:
   # The test button may send the same ids every time.
-  - when: { "json:/0/email": example@test.com }
+  - when: { "json:/0/sg_message_id": 14c5d75ce93.dfd.64b469.filter0001.16648.5515E0B88.0 }
 sample:
   headers:
     Content-Type: application/json
