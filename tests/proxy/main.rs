@@ -33,4 +33,5 @@ mod shutdown;
 mod signatures;
 mod spellings;
 mod telemetry;
+mod tenants;
 mod unknown;

@@ -1,5 +1,7 @@
 //! Presets and inline schemes, from their YAML to a verdict and a key.
 
+mod schemes;
+
 use data_encoding::HEXLOWER;
 use http::HeaderName;
 use ring::signature::{self as ring_signature, EcdsaKeyPair, Ed25519KeyPair, KeyPair};
@@ -56,38 +58,6 @@ fn refusal(verifier: &Verifier, request: &Request, now: Millis) -> Option<Reason
         .verify(request.clone(), now)
         .err()
         .map(|rejected| rejected.reason)
-}
-
-#[test]
-fn presets_agree_with_published_vectors() {
-    let path = concat!(
-        env!("CARGO_MANIFEST_DIR"),
-        "/../shared/data/signature-vectors.json"
-    );
-    let Ok(text) = std::fs::read_to_string(path) else {
-        // Past the harness's capture, so that the notice shows in a passing run.
-        let notice = format!("not checked: the signature vectors are absent from {path}\n");
-        return std::io::Write::write_all(&mut std::io::stderr(), notice.as_bytes()).unwrap();
-    };
-    let vectors: Vec<Value> = serde_json::from_str(&text).unwrap();
-    for name in presets::names() {
-        let own: Vec<_> = vectors
-            .iter()
-            .filter(|vector| vector["provider"] == name)
-            .collect();
-        assert!(!own.is_empty(), "{name}");
-        for vector in own {
-            let headers: Vec<_> = (vector["headers"].as_object().unwrap().iter())
-                .map(|(name, value)| (name.as_str(), value.as_str().unwrap()))
-                .collect();
-            let reason = refusal(
-                &provider(name, &["another", vector["secret"].as_str().unwrap()]),
-                &request(&headers, vector["body"].as_str().unwrap()),
-                Millis(vector["timestamp"].as_u64().unwrap_or(0) * 1000),
-            );
-            assert_eq!(reason.is_none(), vector["valid"], "{reason:?} for {vector}");
-        }
-    }
 }
 
 #[test]
