@@ -1,0 +1,6 @@
+"""One model for each preset's sender, written from what the provider and its SDK say."""
+
+from . import commerce, communication, developer, standard, support
+from .sender import SENDERS
+
+__all__ = ["SENDERS", "commerce", "communication", "developer", "standard", "support"]

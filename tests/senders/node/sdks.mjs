@@ -1,0 +1,56 @@
+// Lends the Node SDKs to the Python tests: one line of JSON in, one line of JSON out.
+import { Buffer } from "node:buffer";
+import console from "node:console";
+import { stdin, stdout } from "node:process";
+import { createInterface } from "node:readline";
+
+import { LinearWebhookClient } from "@linear/sdk/webhooks";
+import * as octokit from "@octokit/webhooks-methods";
+import "@shopify/shopify-api/adapters/node";
+import { ApiVersion, LogSeverity, shopifyApi } from "@shopify/shopify-api";
+import { getHmac } from "@shopify/shopify-api/test-helpers";
+import { AwsLambdaReceiver } from "@zoom/rivet/users";
+
+// Zoom's receiver logs each request to standard output, which carries the answers.
+console.debug = () => {};
+
+const calls = {
+  octokit_sign: (secret, body) => octokit.sign(secret, body),
+
+  octokit_verify: (secret, body, headers) =>
+    octokit.verify(secret, body, headers["x-hub-signature-256"]),
+
+  shopify_sign: (secret, body) => getHmac(body, secret),
+
+  async shopify_verify(secret, rawBody, headers) {
+    const shopify = shopifyApi({
+      apiKey: "test",
+      apiSecretKey: secret,
+      apiVersion: Object.values(ApiVersion)[0],
+      hostName: "example.com",
+      logger: { level: LogSeverity.Error },
+    });
+    const rawRequest = { method: "POST", url: "/", headers };
+    return (await shopify.webhooks.validate({ rawBody, rawRequest })).valid;
+  },
+
+  linear_verify(secret, body, headers) {
+    try {
+      return new LinearWebhookClient(secret).verify(Buffer.from(body), headers["linear-signature"]);
+    } catch {
+      return false;
+    }
+  },
+
+  async zoom_verify(webhooksSecretToken, body, headers) {
+    const receiver = new AwsLambdaReceiver({ webhooksSecretToken });
+    receiver.init({ eventEmitter: { emit() {} } });
+    const handle = await receiver.start();
+    return (await handle({ body, headers })).statusCode === 200;
+  },
+};
+
+for await (const line of createInterface({ input: stdin })) {
+  const [name, ...args] = JSON.parse(line);
+  stdout.write(`${JSON.stringify(await calls[name](...args))}\n`);
+}
