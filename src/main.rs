@@ -2,6 +2,7 @@
 //!
 //! `docs/architecture.md` maps the modules.
 
+mod admin;
 mod app;
 mod attempt;
 mod cli;

@@ -1,0 +1,3 @@
+//! What operators can see and do.
+
+pub mod wire;
