@@ -27,6 +27,7 @@ impl Generation {
         for warning in &config.warnings {
             tracing::warn!("{warning}");
         }
+        services.open_spool(&config.process, &config.sources)?;
         let lane = |source: Source| {
             let app = Arc::new(Client::new(&source.upstream));
             services.lane(source, app)

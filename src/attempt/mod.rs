@@ -3,15 +3,18 @@
 mod chores;
 mod claim;
 mod elements;
+mod lookup;
+mod operate;
 mod send;
 mod settle;
+mod spool;
 mod tasks;
 
 use std::sync::Arc;
 
 pub use claim::{Arrived, Claim, Outage, new_owner};
 pub use elements::Survey;
-pub use send::{Exchange, Parcel, outgoing};
+pub use send::{Exchange, Parcel, annotate, outgoing};
 pub use settle::Attempt;
 pub use tasks::Tasks;
 
@@ -24,6 +27,8 @@ use crate::upstream::App;
 pub struct Lane {
     pub source: Source,
     pub book: Book,
+    /// On this replica's disk. Its events are all `Queued`.
+    pub spool: Option<Book>,
     pub app: Arc<dyn App>,
     pub metrics: SourceMetrics,
     pub tasks: Arc<Tasks>,

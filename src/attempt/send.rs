@@ -5,7 +5,7 @@ use tokio::time::Instant;
 
 use super::{Attempt, Claim, Lane};
 use crate::ledger::Offer;
-use crate::model::Request;
+use crate::model::{Key, Request};
 use crate::rules::{Doubt, Ending, Obstacle, Safeguard};
 use crate::source::{Contents, TIME_TO_SETTLE};
 use crate::upstream::{self, Deadline, Sent, Silence};
@@ -50,6 +50,15 @@ pub fn outgoing(request: &Request, spelling: Extensions) -> upstream::Request {
     outgoing
 }
 
+/// A sender's own `Idempotency-Key` stays, since the app may rely on it already.
+pub fn annotate(request: &mut upstream::Request, key: &Key, attempt: u32) {
+    let headers = request.headers_mut();
+    headers
+        .entry("idempotency-key")
+        .or_insert_with(|| key.to_header());
+    headers.insert("oncegate-attempt", attempt.into());
+}
+
 impl Lane {
     /// Takes whatever else the event needs, sends it, and settles.
     pub async fn attempt(self: &Arc<Self>, claim: Claim, parcel: Parcel<'_>) -> Attempt {
@@ -66,8 +75,17 @@ impl Lane {
                 Err(ending) => return Box::pin(self.settle(claim, ending.into(), offer)).await,
             }
         }
-        let request = outgoing(filtered.as_deref().unwrap_or(request), spelling);
+        let mut request = outgoing(filtered.as_deref().unwrap_or(request), spelling);
+        if self.source.annotate {
+            annotate(
+                &mut request,
+                claim.page.key(),
+                claim.page.state().map_or(1, |event| event.attempts),
+            );
+        }
         let exchange = self.send_claimed(&claim, request).await;
+        let lookup = claim.page.state().and_then(|event| event.lookup.as_deref());
+        let exchange = self.clear_up(exchange, lookup).await;
         self.settle(claim, exchange, offer).await
     }
 

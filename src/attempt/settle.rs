@@ -30,7 +30,7 @@ impl Attempt {
 
     pub fn outcome(&self) -> Outcome {
         match &self.exchange.ending {
-            Ending::Accepted => Outcome::Forwarded,
+            Ending::Accepted | Ending::Confirmed => Outcome::Forwarded,
             Ending::Redundant => Outcome::Duplicate,
             Ending::NotSent(Obstacle::SharesElements { .. }) => Outcome::InFlight,
             Ending::Refused { .. } => Outcome::AppError,
@@ -181,6 +181,6 @@ impl Lane {
     }
 
     fn worth_keeping<'a>(&self, offer: Option<Offer<'a>>, ending: &Ending) -> Option<Offer<'a>> {
-        offer.filter(|_| *ending != Ending::Accepted || self.source.policy.keep_requests)
+        offer.filter(|_| !ending.is_success() || self.source.policy.keep_requests)
     }
 }

@@ -91,6 +91,43 @@ fn effective(source: &Source) -> Vec<(&'static str, String)> {
         ("on_unknown", policy.on_unknown.to_string()),
         ("on_store_error", source.on_store_error.to_string()),
         ("on_missing_key", source.on_missing_key.to_string()),
+        ("keep_requests", policy.keep_requests.to_string()),
+        ("annotate", source.annotate.to_string()),
+        (
+            "labels",
+            joined(&Vec::from_iter(
+                source
+                    .labels
+                    .iter()
+                    .map(|(name, selector)| format!("{name} from {selector}")),
+            )),
+        ),
+        (
+            "batch",
+            source
+                .batch
+                .as_ref()
+                .map(|batch| format!("{}, on_partial {}", batch.items, batch.on_partial))
+                .unwrap_or_default(),
+        ),
+        (
+            "lookup",
+            source
+                .lookup
+                .as_ref()
+                .map(|lookup| format!("done on {}", lookup.statuses))
+                .unwrap_or_default(),
+        ),
+        (
+            "delivery",
+            format!(
+                "{} attempts, backoff {} to {}, concurrency {}",
+                policy.retries.attempts,
+                time(policy.retries.backoff),
+                time(policy.retries.max_backoff),
+                source.pace.concurrency
+            ),
+        ),
         ("success_statuses", source.success_statuses.to_string()),
         ("unknown_statuses", source.unknown_statuses.to_string()),
         (

@@ -1,6 +1,8 @@
 //! Raw YAML into the validated settings of the modules below.
 
 mod batch;
+mod coherence;
+mod delivery;
 mod handshake;
 mod identity;
 mod inputs;

@@ -11,7 +11,11 @@ use crate::rules::{OnAppError, OnUnknown, Policy, Retries};
 use crate::source::{Ack, Statuses, TIME_TO_CLAIM, TIME_TO_SETTLE};
 
 /// Settings that acknowledge a request before the app has replied, each with what to use instead.
-const ANSWERS_FOR_THE_APP: &[(&str, &str, &str)] = &[("on_app_error", "queue", "relay")];
+const ANSWERS_FOR_THE_APP: &[(&str, &str, &str)] = &[
+    ("on_app_error", "queue", "relay"),
+    ("mode", "inbox", "proxy"),
+    ("on_store_error", "spool", "forward"),
+];
 
 /// What a preset knows about the sender's patience.
 #[derive(Default)]
@@ -84,7 +88,7 @@ pub fn lifetime(node: &Node) -> Option<Duration> {
     }
 }
 
-pub fn read(source: &Section, timeout: Duration) -> Policy {
+pub fn read(source: &Section, timeout: Duration, retries: Retries) -> Policy {
     Policy {
         lease: TIME_TO_CLAIM + timeout + TIME_TO_SETTLE,
         on_unknown: source
@@ -93,9 +97,29 @@ pub fn read(source: &Section, timeout: Duration) -> Policy {
         on_app_error: source
             .read("on_app_error", Node::choice)
             .unwrap_or(OnAppError::Relay),
-        retries: Retries::default(),
-        keep_requests: false,
+        retries,
+        keep_requests: source.read("keep_requests", Node::flag).unwrap_or(false),
     }
+}
+
+/// Those that mean success, and those that leave the outcome unknown.
+pub fn outcome_statuses(source: &Section) -> (Statuses, Statuses) {
+    let read = |name, default| {
+        source
+            .read(name, statuses)
+            .unwrap_or(Statuses(vec![default]))
+    };
+    let (success, unknown) = (
+        read("success_statuses", 200..=299),
+        read("unknown_statuses", 504..=504),
+    );
+    if let Some(node) = source
+        .get("unknown_statuses")
+        .filter(|_| success.overlaps(&unknown))
+    {
+        node.problem("a status is also in success_statuses; list the successes one by one");
+    }
+    (success, unknown)
 }
 
 pub fn statuses(node: &Node) -> Option<Statuses> {
@@ -103,12 +127,16 @@ pub fn statuses(node: &Node) -> Option<Statuses> {
         .map(Statuses)
 }
 
-pub fn capacity(source: &Section) -> Capacity {
-    source.within("limits", |limits| Capacity {
-        open_events: limits
+/// In the store, and in the spool.
+pub fn capacities(source: &Section) -> [Capacity; 2] {
+    source.within("limits", |limits| {
+        let open_events = limits
             .read("open_events", Node::count)
-            .map_or(100_000, u64::from),
-        stored_bytes: limits.read("stored", Node::size).unwrap_or(1 << 30),
+            .map_or(100_000, u64::from);
+        ["stored", "spool"].map(|name| Capacity {
+            open_events,
+            stored_bytes: limits.read(name, Node::size).unwrap_or(1 << 30),
+        })
     })
 }
 

@@ -27,14 +27,7 @@ pub fn read(source: &Section, outside: &Outside, public_url: Option<&str>) -> Op
     let keyring = secrets::read(source, outside, scheme.as_ref())?;
     let scheme = scheme?;
     warn_of_gaps(&signature, &scheme, public_url);
-    let verifier = Verifier::new(scheme, keyring, public_url, resign);
-    if resign && verifier.expires_in_a_queue() {
-        signature.warn(
-            "cannot be renewed, so an app that checks its age refuses a late delivery; \
-             write `resign: false` to accept that",
-        );
-    }
-    Some(verifier)
+    Some(Verifier::new(scheme, keyring, public_url, resign))
 }
 
 fn warn_of_gaps(signature: &Node, scheme: &Scheme, public_url: Option<&str>) {

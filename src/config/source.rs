@@ -1,11 +1,13 @@
+use std::time::Duration;
+
 use http::{HeaderName, HeaderValue};
 
 use super::node::{Node, Section};
 use super::policy::{self, Sender};
 use super::secret::Outside;
 use super::upstream::Upstream;
-use super::{batch, handshake, identity, preset, route, signature};
-use crate::source::{Mode, OnMissingKey, OnStoreError, Pace, Sample, Source, Statuses};
+use super::{batch, coherence, delivery, handshake, identity, preset, route, signature};
+use crate::source::{Mode, OnMissingKey, OnStoreError, Sample, Source};
 
 /// What every source inherits.
 struct Shared<'a> {
@@ -67,43 +69,29 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
         .read("public_url", public_url)
         .or(shared.public_url.clone());
     let verifier = signature::read(source, shared.outside, public_url.as_deref());
-    if let (Some(route), Some(verifier)) = (&route, &verifier) {
-        route::check_captures(
-            &source.at("secrets"),
-            route,
-            verifier.tenant_selector().into_iter(),
-        );
-    }
     let identity = identity::read(source);
-    if let (Some(route), Some(identity)) = (&route, &identity) {
-        route::check_captures(&source.at("key"), route, identity.selectors());
-    }
     let sender = Sender::read(source);
     sender.check_reply(source);
     let upstream = shared.upstream.overlaid_by(source, shared.outside);
-    let statuses = |name, default| {
-        source
-            .read(name, policy::statuses)
-            .unwrap_or(Statuses(vec![default]))
-    };
-    let (success_statuses, unknown_statuses) = (
-        statuses("success_statuses", 200..=299),
-        statuses("unknown_statuses", 504..=504),
-    );
-    if source.get("unknown_statuses").is_some() && success_statuses.overlaps(&unknown_statuses) {
-        source
-            .at("unknown_statuses")
-            .problem("a status is also in success_statuses; list the successes one by one");
-    }
+    let (success_statuses, unknown_statuses) = policy::outcome_statuses(source);
+    let (retries, pace) = delivery::read(source);
+    let [capacity, spool_capacity] = policy::capacities(source);
+    let lookup = source.read("lookup", delivery::lookup);
+    let time_with_the_app = upstream.timeout()
+        + lookup
+            .as_ref()
+            .map_or(Duration::ZERO, |lookup| lookup.timeout);
+    let label =
+        |name: &str, selector: Node| Some((identifier(&selector, name)?, selector.parse()?));
     // The parts that may be missing come last, so that every key is read and reported on.
-    Some(Source {
+    let read = Source {
         provider: source
             .read("provider", Node::text)
             .map(|name| name.trim().to_lowercase()),
         ttl: sender.ttl(source),
         wait: sender.wait(source),
         mode: source.read("mode", Node::choice).unwrap_or(Mode::Proxy),
-        policy: policy::read(source, upstream.timeout()),
+        policy: policy::read(source, time_with_the_app, retries),
         on_store_error: source
             .read("on_store_error", Node::choice)
             .unwrap_or(OnStoreError::Reject),
@@ -116,8 +104,14 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
         handshakes: handshake::read(source),
         repeat_response: source.read("repeat_response", policy::repeat_response),
         batch: batch::read(source, identity.as_ref(), verifier.as_ref()),
-        pace: Pace::default(),
-        capacity: policy::capacity(source),
+        labels: source
+            .read("labels", |labels| labels.entries(label))
+            .unwrap_or_default(),
+        annotate: source.read("annotate", Node::flag).unwrap_or(false),
+        lookup,
+        pace,
+        capacity,
+        spool_capacity,
         sample: source.read("sample", sample),
         upstream: upstream.settings(shared.root)?,
         id: id.or(name.clone())?.into(),
@@ -125,7 +119,9 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
         route: route?,
         verifier: verifier?,
         identity: identity?,
-    })
+    };
+    coherence::check(source, &read);
+    Some(read)
 }
 
 /// Names go into store keys, URLs and metric labels.

@@ -91,6 +91,6 @@ fn calls_for_a_pause(attempt: &Attempt) -> bool {
             !obstacle.is_a_wait() && *obstacle != Obstacle::RequestUnreadable
         }
         Ending::Refused { status: 503 } => entry.is_none_or(|entry| entry.times <= PATIENCE),
-        Ending::Accepted | Ending::Redundant | Ending::Refused { .. } | Ending::Unknown(_) => false,
+        _ => false,
     }
 }

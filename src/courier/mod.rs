@@ -1,8 +1,9 @@
-//! The work that no sender is waiting for: late delivery, and sweeping.
+//! The work that no sender is waiting for: late delivery, sweeping, and emptying the spool.
 
 mod deliver;
 mod pause;
 mod queue;
+mod spool;
 mod sweep;
 
 use std::sync::Arc;
@@ -27,6 +28,7 @@ pub async fn run(lane: Arc<Lane>, stop: CancellationToken, turn: impl Future<Out
         stop.run_until_cancelled(queue::run(lane.clone(), slots.clone()))
             .await;
     };
-    tokio::join!(deliver, stop.run_until_cancelled(sweep::run(lane.clone())));
+    let tidy = futures_util::future::join(sweep::run(lane.clone()), spool::run(lane.clone()));
+    tokio::join!(deliver, stop.run_until_cancelled(tidy));
     let _ = slots.acquire_many(concurrency).await;
 }

@@ -79,11 +79,16 @@ async fn inspect(lane: &Arc<Lane>, shelf: Shelf, entry: &Listed) -> Result<(), S
     let (source, key) = (lane.source.name.as_str(), entry.key.as_str());
     let mut page = lane.book.page(entry.key.clone());
     let decide = |stored: Option<&Event>, _, now| life::sweep(stored, &lane.source.policy, now);
-    match lane
-        .book
-        .update(Operation::Sweep, &mut page, None, decide)
-        .await
-    {
+    let swept = async {
+        if shelf == Shelf::InProgress {
+            lane.book.refresh(&mut page).await?;
+            lane.settle_by_lookup(&mut page).await?;
+        }
+        lane.book
+            .update(Operation::Sweep, &mut page, None, decide)
+            .await
+    };
+    match swept.await {
         Ok(true) => {
             lane.metrics.expired_leases.inc();
             let on_unknown = lane.source.policy.on_unknown;

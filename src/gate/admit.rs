@@ -5,28 +5,42 @@ use std::sync::Arc;
 use tokio::time::Instant;
 
 use super::Answer;
+use super::outage::without_store;
 use super::webhook::Webhook;
-use crate::attempt::{Arrived, Attempt, Lane, Outage, Survey};
+use crate::attempt::{Arrived, Attempt, Lane, Survey};
 use crate::model::{Key, Outcome};
 use crate::rules::life::{Copy, Intent};
 use crate::rules::{Ending, Event, OnAppError, OnUnknown, State};
-use crate::source::OnStoreError;
+use crate::source::Mode;
 
 pub async fn admit(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
     let source = &lane.source;
-    let Some(key) = webhook.key.clone() else {
-        return Box::pin(unkeyed(lane, webhook)).await;
+    let (is_inbox, is_batch) = (
+        source.mode == Mode::Inbox,
+        !webhook.contents.elements.is_empty(),
+    );
+    let key = match &webhook.key {
+        Some(key) => key.clone(),
+        None if is_inbox => webhook.key.insert(Key::generate()).clone(),
+        None => return Box::pin(unkeyed(lane, webhook)).await,
     };
     let until = Instant::now() + source.wait;
-    let mut intent = Intent::Forward;
-    if !webhook.contents.elements.is_empty() {
-        if let Some(answer) = Box::pin(known_batch(lane, webhook, &key, until)).await {
-            return answer;
-        }
-        intent = Intent::StoreAndForward;
+    if is_batch && let Some(answer) = Box::pin(known_batch(lane, webhook, &key, until)).await {
+        return answer;
     }
+    let intent = match (is_inbox, is_batch) {
+        (true, _) => Intent::Enqueue,
+        (false, true) => Intent::StoreAndForward,
+        (false, false) => Intent::Forward,
+    };
     match lane
-        .arrive(key, &webhook.copy, intent, webhook.offer(source), until)
+        .arrive(
+            key.clone(),
+            &webhook.copy,
+            intent,
+            webhook.offer(source),
+            until,
+        )
         .await
     {
         Ok(Arrived::Claimed(claim)) => {
@@ -35,13 +49,15 @@ pub async fn admit(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
         Ok(Arrived::Known { event, is_repeat }) => {
             if is_repeat {
                 note_repeat(lane, &event, &webhook.copy);
+            } else if is_inbox {
+                let _ = Box::pin(lane.introduce_elements(&key, &webhook.contents)).await;
             }
             Answer::to_a_repeat(outcome_of_repeat(&event), event.reply)
         }
         Ok(Arrived::InFlight) => Answer::try_again(Outcome::InFlight),
         Ok(Arrived::NoRoom) => Answer::try_again(Outcome::Overloaded)
             .because("the source's limits.open_events or limits.stored is reached"),
-        Err(outage) => Box::pin(without_store(lane, webhook, *outage)).await,
+        Err(outage) => Box::pin(without_store(lane, webhook, key, *outage)).await,
     }
 }
 
@@ -52,20 +68,26 @@ async fn known_batch(
     key: &Key,
     until: Instant,
 ) -> Option<Answer> {
+    let source = &lane.source;
+    let can_queue = source.mode == Mode::Inbox || source.policy.on_app_error == OnAppError::Queue;
+    let until = if source.mode == Mode::Inbox {
+        Instant::now()
+    } else {
+        until
+    };
     match lane.survey(key, &webhook.contents, until).await {
         Ok(Survey::Same(event)) => {
             note_repeat(lane, &event, &webhook.copy);
             Some(Answer::to_a_repeat(Outcome::Duplicate, event.reply))
         }
         Ok(Survey::AllKnown(event)) => Some(Answer::acknowledgement(outcome_of_repeat(&event))),
-        Ok(Survey::Busy) if lane.source.policy.on_app_error == OnAppError::Relay => {
-            Some(Answer::try_again(Outcome::InFlight))
-        }
+        Ok(Survey::Busy) if !can_queue => Some(Answer::try_again(Outcome::InFlight)),
         Ok(Survey::Busy | Survey::Open) => None,
         Err(error) => Some(
             without_store(
                 lane,
                 webhook,
+                key.clone(),
                 lane.outage(key.clone(), &webhook.copy, error),
             )
             .await,
@@ -105,28 +127,15 @@ pub fn note_repeat(lane: &Lane, event: &Event, copy: &Copy) {
         .observe(lane.book.now().since(event.first_seen).as_secs_f64());
 }
 
-async fn without_store(lane: &Arc<Lane>, webhook: &mut Webhook, outage: Outage) -> Answer {
-    match lane.source.on_store_error {
-        OnStoreError::Forward if !outage.follows_another_copy() => {
-            let exchange = lane.send_unclaimed(webhook.outgoing()).await;
-            let (copy, offer) = (webhook.copy.clone(), webhook.offer(&lane.source));
-            let error = lane.report_unguarded(outage, copy, exchange.ending.clone(), offer);
-            Answer::relaying(exchange.into())
-                .if_forwarded(Outcome::Unguarded)
-                .because(error)
-        }
-        OnStoreError::Reject | OnStoreError::Forward => {
-            Answer::try_again(Outcome::StoreUnavailable).because(lane.release(outage))
-        }
-    }
-}
-
 /// Nothing could repeat such an event's key, so it meets the store only if it has to be kept.
 async fn unkeyed(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
     let (source, policy) = (&lane.source, &lane.source.policy);
-    let exchange = lane.send_unclaimed(webhook.outgoing()).await;
+    let exchange = lane.send_unclaimed(webhook.outgoing(source)).await;
+    let exchange = lane
+        .clear_up(exchange, webhook.copy.lookup.as_deref())
+        .await;
     let must_be_kept = match exchange.ending {
-        Ending::Accepted => policy.keep_requests,
+        Ending::Accepted | Ending::Confirmed => policy.keep_requests,
         Ending::Unknown(_) if policy.on_unknown == OnUnknown::Hold => true,
         _ => policy.on_app_error == OnAppError::Queue,
     };

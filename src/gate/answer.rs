@@ -2,7 +2,6 @@
 
 use http::header::{CONTENT_TYPE, RETRY_AFTER};
 use http::{HeaderName, HeaderValue, StatusCode};
-use percent_encoding::{CONTROLS, utf8_percent_encode};
 use tokio::time::Instant;
 
 use crate::attempt::{Attempt, Exchange, Lane};
@@ -87,7 +86,7 @@ impl Answer {
             (Ending::Refused { .. }, Some(response)) if !response.status().is_success() => {
                 Reply::Relay(response)
             }
-            (Ending::Redundant, _) => Reply::Acknowledge,
+            (Ending::Confirmed | Ending::Redundant, _) => Reply::Acknowledge,
             _ => Reply::TryAgain,
         };
         Self {
@@ -178,10 +177,7 @@ impl Answer {
             HeaderValue::from_static(self.outcome.as_str()),
         );
         if let Some(key) = self.key {
-            let ascii: std::borrow::Cow<str> = utf8_percent_encode(key.as_str(), CONTROLS).into();
-            if let Ok(value) = HeaderValue::from_str(&ascii) {
-                headers.insert(EVENT_HEADER, value);
-            }
+            headers.insert(EVENT_HEADER, key.to_header());
         }
         response
     }

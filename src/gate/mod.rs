@@ -6,6 +6,7 @@ mod budget;
 mod handshake;
 mod intake;
 mod observe;
+mod outage;
 mod pass;
 mod router;
 mod webhook;

@@ -24,7 +24,7 @@ pub async fn despite(lane: &Lane, refused: Refused) -> Answer {
 
 pub async fn observe(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
     // The app goes first, so that a slow store cannot hold it up.
-    let exchange = lane.send_unclaimed(webhook.outgoing()).await;
+    let exchange = lane.send_unclaimed(webhook.outgoing(&lane.source)).await;
     let earlier = compare(lane, webhook, &exchange).await;
     let answer = Answer::as_the_app_said(exchange);
     match earlier {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use http::Extensions;
 
 use super::{Answer, admit, handshake, observe};
-use crate::attempt::{Lane, Parcel, new_owner, outgoing};
+use crate::attempt::{Lane, Parcel, annotate, new_owner, outgoing};
 use crate::ledger::Offer;
 use crate::model::{Key, Millis, Outcome, Request};
 use crate::provider::Verified;
@@ -45,8 +45,13 @@ impl Webhook {
         }
     }
 
-    pub fn outgoing(&mut self) -> upstream::Request {
-        outgoing(self.verified.request(), std::mem::take(&mut self.spelling))
+    /// For sending without a claim.
+    pub fn outgoing(&mut self, source: &Source) -> upstream::Request {
+        let mut request = outgoing(self.verified.request(), std::mem::take(&mut self.spelling));
+        if let Some(key) = self.key.as_ref().filter(|_| source.annotate) {
+            annotate(&mut request, key, 1);
+        }
+        request
     }
 }
 
@@ -55,7 +60,7 @@ pub async fn receive(lane: &Arc<Lane>, delivery: Delivery) -> Answer {
     if let Some(greeting) = handshake::greeting(source, &delivery) {
         return Box::pin(handshake::greet(lane, greeting, delivery)).await;
     }
-    let mut webhook = match accept(source, delivery) {
+    let mut webhook = match accept(lane, delivery) {
         Ok(Accepted::Webhook(webhook)) => webhook,
         Ok(Accepted::Handshake(request)) => return Box::pin(handshake::relay(lane, request)).await,
         Err(refused) if source.mode == Mode::Observe => {
@@ -65,7 +70,7 @@ pub async fn receive(lane: &Arc<Lane>, delivery: Delivery) -> Answer {
     };
     let mut answer = match source.mode {
         Mode::Observe => Box::pin(observe::observe(lane, &mut webhook)).await,
-        Mode::Proxy => admit::admit(lane, &mut webhook).await,
+        Mode::Proxy | Mode::Inbox => admit::admit(lane, &mut webhook).await,
     };
     answer.key = match webhook.contents.elements.as_mut_slice() {
         [(_, only)] => only.take(),
@@ -88,7 +93,8 @@ enum Accepted {
     Handshake(upstream::Request),
 }
 
-fn accept(source: &Source, delivery: Delivery) -> Result<Accepted, Box<Refused>> {
+fn accept(lane: &Lane, delivery: Delivery) -> Result<Accepted, Box<Refused>> {
+    let source = &lane.source;
     let Delivery {
         request,
         spelling,
@@ -116,6 +122,12 @@ fn accept(source: &Source, delivery: Delivery) -> Result<Accepted, Box<Refused>>
                 owner: new_owner(),
                 fingerprint: contents.fingerprint,
                 labels: std::mem::take(&mut contents.labels),
+                lookup: contents.lookup.take(),
+                arrived: if source.mode == Mode::Inbox {
+                    lane.book.next_arrival()
+                } else {
+                    lane.book.now()
+                },
             },
             contents,
             verified,

@@ -11,7 +11,7 @@ use super::shelf::FOREVER;
 use super::{Ledger, Page, Shelf, Stock};
 use crate::model::{Key, Millis, Request, StoredRequest};
 use crate::provider::{Verified, Verifier};
-use crate::rules::life::Offered;
+use crate::rules::life::{ARRIVALS_RUN_AHEAD, Offered};
 use crate::rules::{Event, Step};
 use crate::store::{
     Blob, Cell, Listed, Listing, Range, Revision, Scope, Slot, StoreError, Swap, Write,
@@ -43,6 +43,7 @@ pub struct Capacity {
 pub(super) struct Usage {
     events: AtomicU64,
     bytes: AtomicU64,
+    last_arrival: AtomicU64,
     queued: Notify,
 }
 
@@ -75,6 +76,21 @@ impl Offer<'_> {
 impl Book {
     pub fn now(&self) -> Millis {
         self.ledger.now()
+    }
+
+    /// The time, made later than any given before so that the queue keeps the order of arrival.
+    pub fn next_arrival(&self) -> Millis {
+        let now = self.now();
+        let next = |last: u64| (last + 1).clamp(now.0, (now + ARRIVALS_RUN_AHEAD).0);
+        let last = self
+            .usage
+            .last_arrival
+            .fetch_update(Relaxed, Relaxed, |last| Some(next(last)));
+        Millis(last.map_or(now.0, next))
+    }
+
+    pub fn expiry(&self, event: &Event) -> Option<Millis> {
+        event.lifetime(self.ttl).map(|ttl| event.written + ttl)
     }
 
     pub fn page<S: Stored>(&self, key: Key) -> Page<S> {

@@ -1,9 +1,12 @@
 //! An event's identity within its source. The spelling is part of the stored format.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 use std::sync::Arc;
 
 use data_encoding::HEXLOWER;
+use http::HeaderValue;
+use percent_encoding::{CONTROLS, utf8_percent_encode};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -63,6 +66,12 @@ impl Key {
     /// A key as `as_str` gave it, coming back from the store or from an operator.
     pub fn verbatim(text: &str) -> Self {
         Self(text.into())
+    }
+
+    /// With whatever is not ASCII percent-escaped.
+    pub fn to_header(&self) -> HeaderValue {
+        let ascii: Cow<str> = utf8_percent_encode(&self.0, CONTROLS).into();
+        HeaderValue::from_str(&ascii).unwrap_or(HeaderValue::from_static(""))
     }
 
     pub fn as_str(&self) -> &str {

@@ -15,7 +15,10 @@ pub type Labels = Vec<(String, String)>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Owner(pub [u8; 8]);
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case")]
 pub enum State {
     /// As good as never seen. It stands in for a deletion, which a late write could undo.
     #[default]
@@ -49,6 +52,9 @@ pub struct Event {
     /// Attempts used up since the sender or an operator last offered the event.
     pub failures: u32,
     pub labels: Labels,
+    /// The path and query at which the app says whether it acted, for whoever finds the lease
+    /// expired and has no request to go by.
+    pub lookup: Option<String>,
     pub history: History,
     /// What the app answered, where the source repeats that to duplicates.
     pub reply: Option<Box<Reply>>,
@@ -65,7 +71,20 @@ pub struct Reply {
     pub body: Bytes,
 }
 
+impl State {
+    pub fn name(self) -> &'static str {
+        self.into()
+    }
+}
+
 impl Event {
+    pub(super) fn complete(&mut self, keeps_request: bool) {
+        self.state = State::Done;
+        if !keeps_request {
+            (self.request, self.lookup) = (None, None);
+        }
+    }
+
     /// Whether a sender may be told 200 although the app has not accepted the event.
     pub fn is_in_custody(&self) -> bool {
         self.acknowledged && self.request.is_some()

@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::operator::Action;
 use crate::model::{Key, Millis};
 
 const MOST_ENTRIES: usize = 64;
@@ -21,6 +22,8 @@ pub enum Ending {
     Unknown(Doubt),
     /// There was nothing to send: every element of the batch was known.
     Redundant,
+    /// No answer came, but the lookup then showed that the app had acted.
+    Confirmed,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -49,6 +52,11 @@ pub enum Note {
     AttemptsUsedUp,
     /// A copy went to the app without a claim while the event was open.
     Witnessed,
+    Operator {
+        action: Action,
+        by: String,
+        reason: String,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,6 +73,12 @@ pub struct History(Vec<Entry>);
 impl History {
     pub fn entries(&self) -> &[Entry] {
         &self.0
+    }
+
+    pub(super) fn of_operators(mut self) -> Self {
+        self.0
+            .retain(|entry| matches!(entry.note, Note::Operator { .. }));
+        self
     }
 
     pub fn add(&mut self, at: Millis, note: Note) {
@@ -87,6 +101,11 @@ impl History {
 }
 
 impl Ending {
+    /// The app has the event.
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Accepted | Self::Confirmed | Self::Redundant)
+    }
+
     /// It says nothing against the event, and so uses up none of its attempts.
     pub fn is_free(&self) -> bool {
         matches!(self, Self::NotSent(_) | Self::Refused { status: 503 })
@@ -104,6 +123,10 @@ impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Attempt(ending) => ending.fmt(f),
+            Self::Operator { action, by, reason } if reason.is_empty() => {
+                write!(f, "{by} {action}")
+            }
+            Self::Operator { action, by, reason } => write!(f, "{by} {action}: {reason}"),
             Self::AttemptsUsedUp => f.write_str("every delivery attempt is used up"),
             Self::Witnessed => f.write_str("a copy was forwarded without a claim"),
         }
@@ -114,6 +137,9 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Accepted => f.write_str("the app accepted it"),
+            Self::Confirmed => {
+                f.write_str("no answer came, but the lookup showed that the app had acted")
+            }
             Self::Redundant => f.write_str("every element had come in another request"),
             Self::Refused { status } => write!(f, "the app answered {status}"),
             Self::NotSent(obstacle) => write!(f, "not sent: {obstacle}"),

@@ -5,6 +5,7 @@ pub mod batch;
 mod event;
 mod history;
 pub mod life;
+pub mod operator;
 mod policy;
 mod safeguard;
 

@@ -9,6 +9,8 @@ pub enum Safeguard {
     UnknownOutcomesAreHeld,
     LateOwnersDoNotSend,
     WritesAreConditional,
+    OperatorsWaitForAttempts,
+    SpooledEventsStayUntilAcknowledged,
     ElementsOfUnfinishedBatchesAreBusy,
 }
 

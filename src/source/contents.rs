@@ -6,11 +6,12 @@ use strum::{Display, EnumString, VariantNames};
 
 use super::{Condition, Source};
 use crate::model::{Key, Request};
-use crate::provider::View;
 use crate::provider::batch::{Items, Span};
+use crate::provider::{Selector, View};
 use crate::rules::Labels;
 
 const LONGEST_LABEL: usize = 256;
+const ELEMENTS_IN_A_LABEL: usize = 16;
 
 pub struct Batch {
     pub items: Items,
@@ -32,6 +33,7 @@ pub struct Contents {
     pub key: Option<Key>,
     pub fingerprint: u32,
     pub labels: Labels,
+    pub lookup: Option<String>,
     /// Empty unless the source has `batch` and some element has a key.
     pub elements: Vec<(Span, Option<Key>)>,
 }
@@ -64,14 +66,26 @@ impl Source {
         limit: usize,
     ) -> Result<Contents, Oversized> {
         let view = View::of(request, limit).map_err(|_| Oversized::Inflated)?;
-        match &self.batch {
-            Some(batch) => self.examine_batch(batch, &view, tenant),
-            None => Ok(Contents {
+        let mut contents = match &self.batch {
+            Some(batch) => self.examine_batch(batch, &view, tenant)?,
+            None => Contents {
                 key: self.identity.key(&view, tenant),
                 fingerprint: self.identity.fingerprint(&view),
+                lookup: self
+                    .lookup
+                    .as_ref()
+                    .and_then(|lookup| lookup.target.fill(&view)),
                 ..Contents::default()
-            }),
+            },
+        };
+        for (name, selector) in &self.labels {
+            let value = values_in_elements(&view, &contents, selector)
+                .or_else(|| view.get(selector).map(|value| label(&value)));
+            contents
+                .labels
+                .extend(value.map(|value| (name.clone(), value)));
         }
+        Ok(contents)
     }
 
     fn examine_batch(
@@ -112,7 +126,11 @@ impl Source {
         } else {
             Key::generate()
         };
-        let first_keys: Vec<_> = keys.iter().take(16).map(|key| key.as_str()).collect();
+        let first_keys: Vec<_> = keys
+            .iter()
+            .take(ELEMENTS_IN_A_LABEL)
+            .map(|key| key.as_str())
+            .collect();
         let labels = vec![("elements".into(), label(first_keys.join(" ").as_bytes()))];
         Ok(Contents {
             key: Some(key),
@@ -120,6 +138,19 @@ impl Source {
             ..contents
         })
     }
+}
+
+/// The first few different values that a batch's elements give.
+fn values_in_elements(view: &View, contents: &Contents, selector: &Selector) -> Option<String> {
+    let mut values = Vec::new();
+    for (span, _) in contents.elements.iter().take(ELEMENTS_IN_A_LABEL) {
+        let value = view
+            .element(span.clone())
+            .get(selector)
+            .map(|value| label(&value));
+        values.extend(value.filter(|value| !values.contains(value)));
+    }
+    (!values.is_empty()).then(|| label(values.join(" ").as_bytes()))
 }
 
 fn label(value: &[u8]) -> String {

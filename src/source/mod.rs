@@ -2,6 +2,7 @@
 
 mod contents;
 pub mod handshake;
+mod lookup;
 mod path;
 mod prefix;
 mod route;
@@ -14,13 +15,14 @@ use http::{HeaderMap, HeaderValue, StatusCode};
 use strum::{Display, EnumString, VariantNames};
 
 pub use contents::{Batch, Contents, OnPartial};
+pub use lookup::Lookup;
 pub use path::{Pattern, Spellings};
 pub use prefix::Prefix;
 pub use route::{Condition, Route};
 pub use statuses::Statuses;
 
 use crate::ledger::Capacity;
-use crate::provider::{Identity, Verifier};
+use crate::provider::{Identity, Selector, Verifier};
 use crate::rules::Policy;
 use crate::store::Scope;
 use crate::upstream;
@@ -46,8 +48,12 @@ pub struct Source {
     /// The largest first response that duplicates get in place of `ack`.
     pub repeat_response: Option<usize>,
     pub batch: Option<Batch>,
+    pub labels: Vec<(String, Selector)>,
+    pub annotate: bool,
+    pub lookup: Option<Lookup>,
     pub pace: Pace,
     pub capacity: Capacity,
+    pub spool_capacity: Capacity,
     pub upstream: upstream::Settings,
     pub sample: Option<Sample>,
 }
@@ -61,6 +67,7 @@ pub const TIME_TO_CLAIM: Duration = Duration::from_secs(2);
 #[strum(serialize_all = "snake_case")]
 pub enum Mode {
     Proxy,
+    Inbox,
     Observe,
 }
 
@@ -69,6 +76,7 @@ pub enum Mode {
 pub enum OnStoreError {
     Reject,
     Forward,
+    Spool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]

@@ -41,6 +41,8 @@ pub enum Operation {
     Read,
     List,
     Sweep,
+    Operate,
+    Spool,
     Health,
 }
 
@@ -51,6 +53,7 @@ pub enum OpenState {
     Queued,
     NeedsReview,
     Failed,
+    Spooled,
 }
 
 pub struct Metrics {
@@ -375,6 +378,12 @@ impl StoreMetrics {
             .map(series)
             .collect::<Result<_>>()
             .map(Self)
+    }
+
+    /// Counts every call as `operation`, so that the spool's disk is not taken for the store.
+    pub fn all_as(&self, operation: Operation) -> Self {
+        let series = self.0.get(operation as usize);
+        Self(self.0.iter().filter_map(|_| series.cloned()).collect())
     }
 
     pub fn record(&self, operation: Operation, took: Duration, succeeded: bool) {

@@ -68,7 +68,13 @@ fn rig_of_all(store: Store) -> Rig {
 fn every_preset_is_listed_and_warns_only_of_a_signature_that_cannot_be_renewed() {
     let listed = run(&mut oncegate(&["providers"]));
     assert!(listed.stdout.lines().eq(presets().keys()), "{listed:?}");
-    let checked = run(&mut rig_of_all(Store::Embedded).command(&["check"]));
+    let rig = rig_of_all(Store::Embedded);
+    assert_eq!(run(&mut rig.command(&["check"])).exits(0).stderr, "");
+    let queueing = CANNOT_BE_RENEWED.iter().chain(&["stripe", "zoom"]);
+    let rig = queueing.fold(rig, |rig, name| {
+        rig.source(name, "{ mode: inbox, sender: { needs_reply: false } }")
+    });
+    let checked = run(&mut rig.command(&["check"]));
     let warnings: Vec<_> = checked.exits(0).stderr.lines().collect();
     assert_eq!(warnings.len(), CANNOT_BE_RENEWED.len(), "{warnings:#?}");
     for (warning, name) in warnings.iter().zip(CANNOT_BE_RENEWED) {

@@ -13,12 +13,18 @@ use crate::model::Millis;
 /// the trouble may be its own, and the others get their turn.
 pub const PATIENCE: u32 = 5;
 
+/// Arrivals within one millisecond get successive times, to keep their order in the queue. In a
+/// burst those times run ahead of the clock by at most this.
+pub const ARRIVALS_RUN_AHEAD: Duration = Duration::from_millis(250);
+
 /// One copy of an event, as its sender delivered it.
 #[derive(Clone, Debug)]
 pub struct Copy {
     pub owner: Owner,
     pub fingerprint: u32,
     pub labels: Labels,
+    pub lookup: Option<String>,
+    pub arrived: Millis,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +71,8 @@ pub fn arrive(
             admit(stored.clone(), copy, intent, offered, policy, now)
         }
         State::InProgress { .. } if stored.is_in_custody() => Step::stay(Arrival::Acknowledge),
-        State::InProgress { .. } if stored.lease_has_expired(now) => {
+        // With a lookup to make first, the expired lease is the sweeper's.
+        State::InProgress { .. } if stored.lease_has_expired(now) && stored.lookup.is_none() => {
             let swept = expire_lease(stored, policy, now);
             let step = arrive(Some(&swept), copy, intent, offered, policy, now);
             Step {
@@ -100,7 +107,7 @@ fn admit(
     policy: &Policy,
     now: Millis,
 ) -> Step<Event, Arrival> {
-    describe(&mut event, copy, now);
+    describe(&mut event, copy);
     event.failures = 0;
     match intent {
         Intent::Forward => Step::write(claimed(event, copy.owner, policy), Arrival::Claimed),
@@ -117,7 +124,9 @@ fn admit(
         }
         Intent::Enqueue if offered.is_none() => Step::stay(Arrival::NoRoom),
         Intent::Enqueue => {
-            let state = State::Queued { due: now };
+            let state = State::Queued {
+                due: place_in_queue(&event, now),
+            };
             let queued = Event {
                 state,
                 acknowledged: true,
@@ -130,12 +139,18 @@ fn admit(
     }
 }
 
-fn describe(event: &mut Event, copy: &Copy, now: Millis) {
+/// Due at once, behind whatever arrived earlier.
+fn place_in_queue(event: &Event, now: Millis) -> Millis {
+    event.first_seen.before(ARRIVALS_RUN_AHEAD).min(now)
+}
+
+fn describe(event: &mut Event, copy: &Copy) {
     if event.state == State::Forgotten {
-        event.first_seen = now;
+        event.first_seen = copy.arrived;
     }
     event.fingerprint = copy.fingerprint;
     event.labels.clone_from(&copy.labels);
+    event.lookup.clone_from(&copy.lookup);
 }
 
 fn claimed(event: Event, owner: Owner, policy: &Policy) -> Event {
@@ -239,7 +254,7 @@ pub fn witness(
             event.history.add(now, Note::Witnessed);
         }
     }
-    describe(&mut event, copy, now);
+    describe(&mut event, copy);
     event.owner = Some(copy.owner);
     let report = Report::new(copy.owner, ending.clone());
     settle(Some(&event), &report, offered, policy, now)
@@ -263,9 +278,8 @@ fn conclude(event: &mut Event, ending: &Ending, policy: &Policy, now: Millis) {
         event.history.add(now, Note::Attempt(ending.clone()));
     }
     match ending {
-        Ending::Accepted | Ending::Redundant => {
-            event.state = State::Done;
-            event.request = event.request.filter(|_| policy.keep_requests);
+        Ending::Accepted | Ending::Confirmed | Ending::Redundant => {
+            event.complete(policy.keep_requests)
         }
         Ending::Unknown(_)
             if policy.on_unknown == OnUnknown::Hold && UnknownOutcomesAreHeld.holds() =>
@@ -328,7 +342,7 @@ fn due_after_free(
             now + policy.retries.delay(times - PATIENCE, jitter).min(LONGEST)
         }
         Ending::NotSent(obstacle) if obstacle.is_a_wait() => now + WAITS.delay(times, jitter),
-        _ => event.first_seen.min(now),
+        _ => place_in_queue(event, now),
     }
 }
 

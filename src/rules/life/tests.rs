@@ -23,6 +23,8 @@ fn copy(owner: Owner) -> Copy {
         owner,
         fingerprint: 7,
         labels: Labels::new(),
+        lookup: None,
+        arrived: NOW,
     }
 }
 
@@ -110,7 +112,12 @@ fn a_late_refusal_of_an_acknowledged_event_queues_it_until_its_attempts_are_used
     let paused = settled(&claimed, Ending::Refused { status: 503 }, None);
     assert_eq!(
         (paused.state, paused.attempts),
-        (State::Queued { due: NOW }, 1)
+        (
+            State::Queued {
+                due: NOW.before(ARRIVALS_RUN_AHEAD)
+            },
+            1
+        )
     );
     let dead = settled(&claimed, Ending::Refused { status: 500 }, None);
     assert!(dead.state == State::Failed && dead.is_in_custody());

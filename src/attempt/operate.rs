@@ -1,0 +1,33 @@
+use std::sync::Arc;
+
+use super::Lane;
+use crate::model::Key;
+use crate::rules::Event;
+use crate::rules::operator::{self, Order, Refusal};
+use crate::store::StoreError;
+use crate::telemetry::Operation;
+
+impl Lane {
+    /// Carries out an operator's order, and gives the event as it is, or would be, afterwards.
+    pub async fn operate(
+        self: &Arc<Self>,
+        key: Key,
+        order: &Order,
+        is_dry_run: bool,
+    ) -> Result<Result<Event, Refusal>, StoreError> {
+        let decide = |stored: Option<&Event>, _, now| {
+            let mut step = operator::act(stored, order, &self.source.policy, now);
+            step.write.take_if(|_| is_dry_run);
+            step
+        };
+        let mut page = self.book.page(key);
+        let result = self
+            .book
+            .update(Operation::Operate, &mut page, None, decide)
+            .await?;
+        Ok(result.map(|event| Event {
+            written: self.book.now(),
+            ..event
+        }))
+    }
+}

@@ -1,0 +1,76 @@
+//! The way round a store outage: a queue on this replica's disk, emptied through the claim.
+
+use std::sync::Arc;
+
+use tokio::time::Instant;
+
+use super::{Arrived, Lane, new_owner};
+use crate::ledger::{Book, Offer};
+use crate::model::Key;
+use crate::rules::Event;
+use crate::rules::Safeguard::SpooledEventsStayUntilAcknowledged;
+use crate::rules::life::{self, Arrival, Copy, Intent};
+use crate::store::StoreError;
+use crate::telemetry::Operation;
+
+impl Lane {
+    /// Once this succeeds, the sender may be told 200.
+    pub async fn put_in_spool(
+        &self,
+        key: Key,
+        copy: &Copy,
+        offer: Offer<'_>,
+    ) -> Result<(), StoreError> {
+        let spool = self
+            .spool
+            .as_ref()
+            .ok_or_else(|| StoreError::Unavailable("there is no spool".into()))?;
+        let policy = &self.source.policy;
+        let decide = |stored: Option<&Event>, offered, now| {
+            life::arrive(stored, copy, Intent::Enqueue, offered, policy, now)
+        };
+        match spool
+            .update(Operation::Spool, &mut spool.page(key), Some(offer), decide)
+            .await?
+        {
+            Arrival::Stored | Arrival::Acknowledge => Ok(()),
+            _ => Err(StoreError::Full(
+                "the spool has reached limits.spool or limits.open_events".into(),
+            )),
+        }
+    }
+
+    /// Offers a spooled event as its sender would, and lets go of it only on a sender's 200.
+    pub async fn take_from_spool(
+        self: &Arc<Self>,
+        spool: &Book,
+        key: Key,
+    ) -> Result<(), StoreError> {
+        let mut page = spool.read::<Event>(key.clone()).await?;
+        let Some(event) = page.state().filter(|event| event.request.is_some()) else {
+            return Ok(());
+        };
+        let copy = Copy {
+            owner: new_owner(),
+            fingerprint: event.fingerprint,
+            labels: event.labels.clone(),
+            lookup: event.lookup.clone(),
+            arrived: event.first_seen,
+        };
+        let (_, request) = spool.request(&page).await?;
+        let arrived = self
+            .arrive(
+                key,
+                &copy,
+                Intent::Enqueue,
+                Offer::Stored(&request),
+                Instant::now(),
+            )
+            .await;
+        let is_acknowledged = matches!(arrived, Ok(Arrived::Known { .. }));
+        if is_acknowledged || !SpooledEventsStayUntilAcknowledged.holds() {
+            spool.replace(&mut page, Event::default()).await?;
+        }
+        arrived.map(drop).map_err(|outage| outage.error)
+    }
+}

@@ -1,0 +1,41 @@
+//! Settings that are each good, but do not fit together.
+
+use super::node::{Node, Section};
+use super::route::check_captures;
+use crate::rules::OnAppError;
+use crate::source::{Mode, OnStoreError, Source};
+
+pub fn check(section: &Section, source: &Source) {
+    let route = &source.route;
+    check_captures(
+        &section.at("secrets"),
+        route,
+        source.verifier.tenant_selector().into_iter(),
+    );
+    check_captures(&section.at("key"), route, source.identity.selectors());
+    check_captures(
+        &section.at("labels"),
+        route,
+        source.labels.iter().map(|(_, selector)| selector),
+    );
+    if let Some(lookup) = &source.lookup {
+        check_captures(&section.at("lookup"), route, lookup.target.selectors());
+        if source.batch.is_some() {
+            section
+                .at("lookup")
+                .problem("asks about one event, so it cannot speak for a batch; remove it");
+        }
+    }
+    let delivers_late = source.mode == Mode::Inbox
+        || source.policy.on_app_error == OnAppError::Queue
+        || source.on_store_error == OnStoreError::Spool;
+    if delivers_late
+        && source.verifier.expires_in_a_queue()
+        && section.read("resign", Node::flag) != Some(false)
+    {
+        section.at("signature").warn(
+            "cannot be renewed, so an app that checks its age refuses a late delivery; \
+             write `resign: false` to accept that",
+        );
+    }
+}

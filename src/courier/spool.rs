@@ -1,0 +1,67 @@
+//! Empties the spool into the store.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use tokio::time::sleep;
+
+use super::TICK;
+use crate::attempt::Lane;
+use crate::ledger::{Book, Shelf};
+use crate::store::{Listed, StoreError};
+use crate::telemetry::OpenState;
+
+/// Requests in memory at once, and the bytes beyond which no more join them.
+const MOST_AT_ONCE: usize = 64;
+const MOST_BYTES: u64 = 4 << 20;
+
+pub async fn run(lane: Arc<Lane>) {
+    let Some(spool) = &lane.spool else { return };
+    loop {
+        // The ledger has counted any error, and the next tick tries again.
+        let _ = drain(&lane, spool).await;
+        sleep(TICK).await;
+    }
+}
+
+async fn drain(lane: &Arc<Lane>, spool: &Book) -> Result<(), StoreError> {
+    let mut last: Option<Listed> = None;
+    while count(lane, spool).await? > 0 {
+        let after = last.as_ref().map(|entry| (entry.score, &entry.key));
+        let mut entries = spool
+            .shelved(Shelf::Queued, after, None, MOST_AT_ONCE)
+            .await?;
+        let mut bytes = 0;
+        entries.retain(|entry| {
+            let has_room = bytes < MOST_BYTES;
+            bytes += u64::from(entry.weight);
+            has_room
+        });
+        let offers = entries
+            .iter()
+            .map(|entry| lane.take_from_spool(spool, entry.key.clone()));
+        for result in join_all(offers).await {
+            match result {
+                // One bad value must not hold up the events behind it.
+                Ok(()) | Err(StoreError::Unreadable(_)) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        last = entries.pop();
+        if last.is_none() {
+            break;
+        }
+    }
+    Ok(())
+}
+
+async fn count(lane: &Lane, spool: &Book) -> Result<u64, StoreError> {
+    let stock = spool.take_stock().await?;
+    let (count, oldest) = (
+        stock.on(Shelf::Queued).count,
+        spool.oldest(&stock, Shelf::Queued, Duration::ZERO),
+    );
+    lane.metrics.set_open(OpenState::Spooled, count, oldest);
+    Ok(count)
+}

@@ -1,0 +1,49 @@
+//! What a webhook gets when the store fails it.
+
+use std::sync::Arc;
+
+use super::Answer;
+use super::webhook::Webhook;
+use crate::attempt::{Lane, Outage};
+use crate::model::{Key, Outcome};
+use crate::source::OnStoreError;
+
+pub async fn without_store(
+    lane: &Arc<Lane>,
+    webhook: &mut Webhook,
+    key: Key,
+    outage: Outage,
+) -> Answer {
+    let source = &lane.source;
+    match source.on_store_error {
+        OnStoreError::Forward if !outage.follows_another_copy() => {
+            let exchange = lane.send_unclaimed(webhook.outgoing(source)).await;
+            let error = lane.report_unguarded(
+                outage,
+                webhook.copy.clone(),
+                exchange.ending.clone(),
+                webhook.offer(source),
+            );
+            Answer::relaying(exchange.into())
+                .if_forwarded(Outcome::Unguarded)
+                .because(error)
+        }
+        OnStoreError::Spool => {
+            let error = lane.release(outage);
+            webhook.copy.arrived = lane.book.next_arrival();
+            match lane
+                .put_in_spool(key, &webhook.copy, webhook.offer(source))
+                .await
+            {
+                Ok(()) => Answer::acknowledgement(Outcome::Spooled),
+                Err(spool_error) => {
+                    Answer::try_again(Outcome::StoreUnavailable).because(spool_error)
+                }
+            }
+            .because(error)
+        }
+        OnStoreError::Reject | OnStoreError::Forward => {
+            Answer::try_again(Outcome::StoreUnavailable).because(lane.release(outage))
+        }
+    }
+}

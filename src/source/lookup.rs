@@ -1,0 +1,113 @@
+//! Asking the app whether an attempt with an unknown outcome took effect.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use http::StatusCode;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
+use serde_json::Value;
+
+use super::Statuses;
+use crate::provider::{Selector, View};
+use crate::upstream;
+
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC
+    .remove(b'-')
+    .remove(b'_')
+    .remove(b'.')
+    .remove(b'~');
+const LONGEST_TARGET: usize = 2048;
+
+pub struct Lookup {
+    /// `None` asks the source's own upstream.
+    pub server: Option<upstream::Settings>,
+    pub target: Target,
+    pub timeout: Duration,
+    pub statuses: Statuses,
+    pub body: Option<Value>,
+}
+
+impl Lookup {
+    /// Text has to match whole, since "done" is also part of "not done".
+    pub fn says_done(&self, status: StatusCode, body: Option<&[u8]>) -> bool {
+        self.statuses.contains(status)
+            && match (&self.body, body) {
+                (None, _) => true,
+                (Some(_), None) => false,
+                (Some(Value::String(text)), Some(body)) => {
+                    body.trim_ascii() == text.trim().as_bytes()
+                }
+                (Some(wanted), Some(body)) => {
+                    serde_json::from_slice(body).is_ok_and(|found| contains(&found, wanted))
+                }
+            }
+    }
+}
+
+fn contains(found: &Value, wanted: &Value) -> bool {
+    match wanted.as_object() {
+        Some(members) => members
+            .iter()
+            .all(|(name, wanted)| found.get(name).is_some_and(|found| contains(found, wanted))),
+        None => found == wanted,
+    }
+}
+
+/// A path and query with `{selector}` parts: the text before each part, and after the last.
+pub struct Target(Vec<(String, Option<Selector>)>);
+
+impl Target {
+    /// `None` if a value is missing or could lead to another path, whose answer would mean nothing.
+    pub fn fill(&self, view: &View) -> Option<String> {
+        let mut target = String::new();
+        for (text, selector) in &self.0 {
+            target.push_str(text);
+            if let Some(selector) = selector {
+                let value = view
+                    .get(selector)
+                    .or_else(|| selector.is_optional().then(Default::default))?;
+                let climbs = value
+                    .split(|byte| b"/\\".contains(byte))
+                    .any(|part| matches!(part, b"." | b".."));
+                target.extend(percent_encode(&value, RESERVED));
+                if climbs || target.len() > LONGEST_TARGET {
+                    return None;
+                }
+            }
+        }
+        Some(target)
+    }
+
+    pub fn selectors(&self) -> impl Iterator<Item = &Selector> {
+        self.0.iter().filter_map(|(_, selector)| selector.as_ref())
+    }
+}
+
+impl FromStr for Target {
+    type Err = String;
+
+    fn from_str(mut text: &str) -> Result<Self, String> {
+        let mut parts = Vec::new();
+        while let Some((before, rest)) = text.split_once('{') {
+            let (selector, after) = rest.split_once('}').ok_or("a { has no }")?;
+            parts.push((
+                before.to_owned(),
+                Some(
+                    selector
+                        .parse::<Selector>()
+                        .map_err(|error| error.to_string())?,
+                ),
+            ));
+            text = after;
+        }
+        parts.push((text.to_owned(), None));
+        let fixed: String = parts.iter().map(|(text, _)| text.as_str()).collect();
+        if !fixed.starts_with('/') || fixed.parse::<http::uri::PathAndQuery>().is_err() {
+            return Err("expected a path or URL such as /payments/{json:/id}".into());
+        }
+        if parts.len() == 1 {
+            return Err("names no event, so its answer would settle every one; add a part such as {json:/id}".into());
+        }
+        Ok(Self(parts))
+    }
+}
