@@ -2,6 +2,7 @@
 
 mod check;
 mod demo;
+mod events;
 mod providers;
 mod send;
 mod serve;
@@ -31,6 +32,8 @@ enum Command {
     Providers(providers::Providers),
     /// Sign and send a test event
     Send(send::Send),
+    /// Find, explain, replay and settle events through the admin API
+    Events(events::Events),
 }
 
 pub fn run() -> ExitCode {
@@ -65,5 +68,6 @@ async fn dispatch(command: Command) -> anyhow::Result<ExitCode> {
         Command::Check(check) => check.run().await,
         Command::Providers(providers) => providers.run(),
         Command::Send(send) => send.run().await,
+        Command::Events(events) => Ok(events.run().await),
     }
 }

@@ -1,5 +1,6 @@
 //! Raw YAML into the validated settings of the modules below.
 
+mod access;
 mod batch;
 mod coherence;
 mod delivery;
@@ -24,6 +25,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
+pub use access::AdminAccess;
 pub use inputs::Inputs;
 pub use layers::Layers;
 pub use node::Finding;

@@ -1,0 +1,203 @@
+//! A client of the admin API.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, bail};
+use bytes::Bytes;
+use http::header::{AUTHORIZATION, CONTENT_TYPE, HOST};
+use http::{HeaderValue, Method, StatusCode};
+use http_body_util::{BodyExt, Limited};
+use secrecy::{ExposeSecret, SecretString};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use crate::admin::wire::{self, EventsQuery, Summary};
+use crate::cli::send::local;
+use crate::config::AdminAccess;
+use crate::upstream::{Address, App, Client, Deadline, Sent, Settings, trust};
+
+/// Not a flag, which other users could read in the list of processes.
+const TOKEN_VARIABLE: &str = "ONCEGATE_TOKEN";
+const TIMEOUT: Duration = Duration::from_secs(60);
+const LARGEST_ANSWER: usize = 256 << 20;
+
+#[derive(clap::Args)]
+pub struct Connection {
+    /// The admin API, whose token is in ONCEGATE_TOKEN [default: admin.listen of --config]
+    #[arg(long, global = true, value_name = "URL")]
+    admin: Option<Address>,
+    /// A configuration file to take the address and a token from
+    #[arg(
+        long,
+        short,
+        global = true,
+        value_name = "FILE",
+        env = "ONCEGATE_CONFIG"
+    )]
+    config: Option<PathBuf>,
+}
+
+impl Connection {
+    fn resolve(self) -> anyhow::Result<(Address, SecretString)> {
+        let token = std::env::var(TOKEN_VARIABLE).ok();
+        let token = token.filter(|token| !token.trim().is_empty());
+        match (self.admin, token.map(SecretString::from), self.config) {
+            (Some(address), Some(token), _) => Ok((address, token)),
+            (address, token, Some(file)) => {
+                let advice =
+                    format!("cannot use --config (--admin URL with {TOKEN_VARIABLE} needs none)");
+                let access = AdminAccess::load(file, token).context(advice)?;
+                Ok((
+                    address.map_or_else(|| local(access.listen), Ok)?,
+                    access.token,
+                ))
+            }
+            (Some(_), None, None) => bail!("set {TOKEN_VARIABLE} to one of admin.tokens"),
+            (None, _, None) => {
+                bail!("pass --config FILE, or --admin URL with {TOKEN_VARIABLE} set")
+            }
+        }
+    }
+}
+
+pub struct Api {
+    client: Client,
+    address: Address,
+    authorization: HeaderValue,
+}
+
+/// An answer other than 200.
+#[derive(Debug, thiserror::Error)]
+#[error("{message} ({status})")]
+pub struct Rejection {
+    pub status: StatusCode,
+    pub message: String,
+}
+
+impl Api {
+    pub fn new(connection: Connection) -> anyhow::Result<Self> {
+        let (address, token) = connection.resolve()?;
+        let authorization = format!("Bearer {}", token.expose_secret().trim());
+        let tls = address
+            .is_https()
+            .then(|| trust::signed_by(trust::system_roots()));
+        let settings = Settings {
+            tls: tls.transpose()?,
+            ..Settings::new(address)
+        };
+        Ok(Self {
+            client: Client::new(&settings),
+            address: settings.address,
+            authorization: authorization
+                .parse()
+                .context("the token has a control character")?,
+        })
+    }
+
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        query: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        let target = format!("{path}?{}", query_string(query)?);
+        self.call(Method::GET, &target, Bytes::new()).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        self.call(Method::POST, path, serde_json::to_vec(body)?.into())
+            .await
+    }
+
+    pub fn pages(&self, query: EventsQuery) -> Pages<'_> {
+        Pages {
+            api: self,
+            query: Some(query),
+        }
+    }
+
+    async fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        target: &str,
+        body: Bytes,
+    ) -> anyhow::Result<T> {
+        let address = &self.address;
+        let request = http::Request::builder()
+            .method(method)
+            .uri(target)
+            .header(HOST, address.host())
+            .header(AUTHORIZATION, &self.authorization)
+            .header(CONTENT_TYPE, "application/json")
+            .body(body.into())?;
+        let deadline = Deadline::within(TIMEOUT);
+        let silence =
+            || anyhow!("{address} did not finish answering; an action may still have taken effect");
+        let response = match self.client.send(request, deadline).await {
+            Sent::Answered(response) => response,
+            Sent::NotSent(cause) => bail!(
+                "cannot reach the admin API at {address}: {cause}; it needs a running `oncegate serve` with admin.tokens set"
+            ),
+            Sent::Unknown(_) => return Err(silence()),
+        };
+        let status = response.status();
+        let body = Limited::new(response.into_body(), LARGEST_ANSWER).collect();
+        let Ok(Ok(body)) = tokio::time::timeout_at(deadline.finish_by, body).await else {
+            return Err(silence());
+        };
+        let body = body.to_bytes();
+        let stranger = |_| {
+            anyhow!(
+                "{address} answered {status}, but not as this version's admin API does; is it the address in admin.listen?"
+            )
+        };
+        if status == StatusCode::OK {
+            return serde_json::from_slice(&body).map_err(stranger);
+        }
+        let wire::Problem { error: message } = serde_json::from_slice(&body).map_err(stranger)?;
+        Err(Rejection { status, message }.into())
+    }
+}
+
+fn query_string(query: &impl Serialize) -> serde_json::Result<String> {
+    let mut encoded = form_urlencoded::Serializer::new(String::new());
+    for (name, value) in serde_json::to_value(query)?
+        .as_object()
+        .into_iter()
+        .flatten()
+    {
+        match value {
+            Value::Null => continue,
+            Value::String(text) => encoded.append_pair(name, text),
+            other => encoded.append_pair(name, &other.to_string()),
+        };
+    }
+    Ok(encoded.finish())
+}
+
+/// A listing, with one page in memory at a time.
+pub struct Pages<'a> {
+    api: &'a Api,
+    /// For the next page, if there is one.
+    query: Option<EventsQuery>,
+}
+
+impl Pages<'_> {
+    /// An empty page is not the end.
+    pub async fn next(&mut self) -> anyhow::Result<Option<Vec<Summary>>> {
+        let Some(query) = self.query.take() else {
+            return Ok(None);
+        };
+        let wire::Events { events, next } = self.api.get(wire::EVENTS, &query).await?;
+        self.query = next.map(|next| EventsQuery {
+            cursor: Some(next),
+            ..query
+        });
+        Ok(Some(events))
+    }
+}

@@ -1,0 +1,224 @@
+//! The keys that `reconcile` looks for: a list, or a column of a CSV as people export it.
+
+use std::collections::HashSet;
+use std::num::NonZeroUsize;
+
+use anyhow::{Context, bail, ensure};
+
+const DELIMITERS: [u8; 3] = *b",;\t";
+const EMPTY: &str = "the list is empty: it holds no keys";
+
+#[derive(Clone, Debug)]
+pub enum Column {
+    /// The keys are below the first cell with this name.
+    Named(String),
+    /// From 1.
+    Numbered(NonZeroUsize),
+}
+
+impl From<&str> for Column {
+    fn from(text: &str) -> Self {
+        text.parse()
+            .map_or_else(|_| Self::Named(text.trim().to_owned()), Self::Numbered)
+    }
+}
+
+/// Trimmed cells, not all of them empty.
+struct Row {
+    line: u64,
+    cells: Vec<String>,
+}
+
+/// Each key once, in the file's order.
+pub fn keys(bytes: &[u8], column: Option<&Column>) -> anyhow::Result<Vec<String>> {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    ensure!(
+        !text.contains('\0'),
+        "this is not text, or is UTF-16 with no byte order mark; save it as CSV in UTF-8"
+    );
+    let tables = DELIMITERS.map(|delimiter| table(&text, delimiter));
+    let tables = tables.into_iter().collect::<Result<Vec<_>, _>>()?;
+    let (rows, index) = locate(&tables, column)?;
+
+    let mut seen = HashSet::new();
+    let mut keys = Vec::new();
+    for row in rows {
+        let key = row.key(index)?;
+        if seen.insert(key) {
+            keys.push(key.to_owned());
+        }
+    }
+    ensure!(!keys.is_empty(), EMPTY);
+    Ok(keys)
+}
+
+/// The first key, if it alone has no digit.
+pub fn likely_header(keys: &[String]) -> Option<&str> {
+    let has_digit = |key: &String| key.contains(|c: char| c.is_ascii_digit());
+    let (first, rest) = keys.split_first()?;
+    (!has_digit(first) && !rest.is_empty() && rest.iter().all(has_digit)).then_some(first)
+}
+
+fn table(text: &str, delimiter: u8) -> csv::Result<Vec<Row>> {
+    let reader = csv::ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes());
+    let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | '\u{200b}' | '\u{feff}');
+    let mut rows = Vec::new();
+    for record in reader.into_records() {
+        let record = record?;
+        let cells = record.iter().map(|cell| cell.trim_matches(is_padding));
+        let row = Row {
+            line: record.position().map_or(0, csv::Position::line),
+            cells: cells.map(str::to_owned).collect(),
+        };
+        if row.filled() > 0 {
+            rows.push(row);
+        }
+    }
+    Ok(rows)
+}
+
+/// The rows that hold keys, and in which cell. `tables` is the file split by each delimiter.
+fn locate<'a>(
+    tables: &'a [Vec<Row>],
+    column: Option<&Column>,
+) -> anyhow::Result<(&'a [Row], usize)> {
+    // Of equals the last wins, and a comma is the likeliest to be part of a value.
+    let split_rows = |rows: &&Vec<Row>| rows.iter().filter(|row| row.cells.len() > 1).count();
+    let rows = tables.iter().max_by_key(split_rows);
+    let rows = rows.filter(|rows| !rows.is_empty()).context(EMPTY)?;
+    let first_wide = rows.iter().find(|row| row.filled() > 1);
+    match (column, first_wide) {
+        (None, None) => Ok((rows, 0)),
+        (None, Some(row)) => bail!(
+            "line {} has several columns ({}); say which holds the keys with --column NAME or --column NUMBER",
+            row.line,
+            row.quoted()
+        ),
+        (Some(Column::Numbered(number)), _) => Ok((rows, number.get() - 1)),
+        (Some(Column::Named(name)), _) => {
+            let mut candidates = std::iter::once(rows).chain(tables);
+            candidates
+                .find_map(|rows| below_header(rows, name))
+                .with_context(|| {
+                    let header = first_wide.or(rows.first()).map(Row::quoted);
+                    let header = header.unwrap_or_default();
+                    format!("no column is named {name:?}; the columns seem to be {header}")
+                })?
+        }
+    }
+}
+
+fn below_header<'a>(rows: &'a [Row], name: &str) -> Option<anyhow::Result<(&'a [Row], usize)>> {
+    let wanted = folded(name);
+    rows.iter().enumerate().find_map(|(at, row)| {
+        let cells = row.cells.iter().enumerate();
+        let mut named = cells.filter(|(_, cell)| folded(cell) == wanted);
+        let (index, _) = named.next()?;
+        Some(match named.next() {
+            None => Ok((rows.get(at + 1..)?, index)),
+            Some(_) => Err(anyhow::anyhow!(
+                "line {} has several columns named {name:?}; rename all but one",
+                row.line
+            )),
+        })
+    })
+}
+
+/// `Event ID`, `event_id` and `EventId` name the same column.
+fn folded(name: &str) -> String {
+    name.to_lowercase()
+        .replace(|c: char| c.is_whitespace() || matches!(c, '_' | '-'), "")
+}
+
+impl Row {
+    fn key(&self, index: usize) -> anyhow::Result<&str> {
+        let (line, key) = (self.line, self.cells.get(index).map_or("", String::as_str));
+        ensure!(
+            !key.is_empty(),
+            "line {line} has no key in column {} ({}); fill it in or delete the row",
+            index + 1,
+            self.quoted()
+        );
+        ensure!(
+            !is_rounded(key),
+            "line {line}: a spreadsheet has rounded an id to {key}, and its digits are lost; export again with the column formatted as text"
+        );
+        ensure!(
+            !key.contains(char::REPLACEMENT_CHARACTER),
+            "line {line}: the key is not UTF-8; save the file as UTF-8"
+        );
+        ensure!(
+            !key.contains(['\n', '\r']),
+            "line {line}: the key runs over several lines; close its quote"
+        );
+        Ok(key)
+    }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    fn quoted(&self) -> String {
+        let cells = self.cells.iter().take(20);
+        let cells = cells.map(|cell| format!("{:?}", cell.chars().take(40).collect::<String>()));
+        cells.collect::<Vec<_>>().join(", ")
+    }
+}
+
+/// As in `1.23E+15`. The sign tells it from a hexadecimal id such as `12e45`.
+fn is_rounded(key: &str) -> bool {
+    key.to_lowercase().contains("e+") && key.replace(',', ".").parse::<f64>().is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: impl AsRef<[u8]>, column: Option<&str>) -> anyhow::Result<Vec<String>> {
+        keys(text.as_ref(), column.map(Column::from).as_ref())
+    }
+
+    #[test]
+    fn every_spelling_gives_the_same_keys() {
+        let named = Some("event_id");
+        for (text, column) in [
+            ("a\n12e45", None),
+            ("\u{feff} a \r\n\r\n\"12e45\"\r\na\r\n", None),
+            ("a,\r12e45,\r", None),
+            ("1,a\n2,12e45\n", Some("2")),
+            ("event_id\na\n12e45\n", named),
+            ("n,Event ID\n1, \"a\"\n,\n\"2,\n3\",12e45\n", named),
+            ("Export, May\n\nsum;EVENT_ID\n1,5;a\n2,5;12e45\n", named),
+            ("sep=\t\nevent_id\tn\na\t1\n12e45\t2\na\t3\n", named),
+        ] {
+            assert_eq!(read(text, column).unwrap(), ["a", "12e45"], "{text:?}");
+            let marked = format!("\u{feff}{text}");
+            let utf16: Vec<_> = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
+            assert_eq!(read(utf16, column).unwrap(), ["a", "12e45"], "{text:?}");
+        }
+    }
+
+    #[test]
+    fn what_is_ambiguous_is_refused_with_its_cause() {
+        for (text, column, cause) in [
+            (&b" \n\n"[..], None, "empty"),
+            (b"id,n\n", Some("id"), "empty"),
+            (b"id;n\na;1\n", None, "--column"),
+            (b"a\n1.23E+15\n", None, "line 2: a spreadsheet"),
+            (b"id;n\n1,23E+15;1\n", Some("id"), "rounded"),
+            (b"id,n\na,1\n", Some("key"), r#""id", "n""#),
+            (b"id,ID\na,b\n", Some("id"), "several columns named"),
+            (b"id,n\na,1\n,2\n", Some("id"), "line 3 has no key"),
+            (b"\"a\nb\n", None, "quote"),
+            (b"caf\xe9\n", None, "UTF-8"),
+            (b"a\0\n\0", None, "UTF-16"),
+        ] {
+            let message = read(text, column).unwrap_err().to_string();
+            assert!(message.contains(cause), "{message}");
+        }
+    }
+}

@@ -1,0 +1,136 @@
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use serde_json::json;
+
+use super::api::Api;
+use super::expected::{self, Column};
+use super::terminal::{remark, say, say_json};
+use crate::admin::wire::{self, Counts, KeyState, State, States, StatesQuery};
+
+const LARGEST_FILE_MIB: u64 = 128;
+
+#[derive(clap::Args)]
+pub struct Reconcile {
+    /// The source's name
+    source: String,
+    /// The expected keys, one a line or as CSV; - for standard input
+    file: PathBuf,
+    /// The CSV column that holds the keys: its name, or its number from 1
+    #[arg(long)]
+    column: Option<Column>,
+}
+
+impl Reconcile {
+    pub async fn run(self, api: &Api, json: bool) -> anyhow::Result<bool> {
+        let keys = self
+            .keys()
+            .with_context(|| self.file.display().to_string())?;
+        let mut tally = Tally::default();
+        for keys in keys.chunks(wire::MOST_KEYS) {
+            let query = StatesQuery {
+                source: self.source.clone(),
+                keys: keys.to_vec(),
+            };
+            let States { states } = api.post(wire::STATES, &query).await?;
+            for KeyState { key, state, batch } in states {
+                let state = state.filter(|&state| state != State::Forgotten);
+                tally.add(state);
+                let word = state.map_or("never_seen".into(), |state| state.to_string());
+                if json {
+                    say_json(
+                        &json!({ "source": self.source, "key": key, "state": word, "batch": batch }),
+                    )?;
+                } else if state != Some(State::Done) {
+                    say(format_args!(
+                        "{:12}  {key}",
+                        word.replace("never_", "never ")
+                    ))?;
+                }
+            }
+        }
+        if json {
+            remark(&tally);
+        } else {
+            say(&tally)?;
+        }
+        Ok(tally.open.is_empty() && tally.never_seen == 0)
+    }
+
+    fn keys(&self) -> anyhow::Result<Vec<String>> {
+        let mut keys = expected::keys(&read(&self.file)?, self.column.as_ref())?;
+        if let Some(header) = expected::likely_header(&keys).map(str::to_owned) {
+            match self.column {
+                Some(Column::Named(_)) => {}
+                Some(Column::Numbered(_)) => {
+                    remark(format_args!("taking {header:?} for the column's header"));
+                    keys.remove(0);
+                }
+                None => remark(format_args!(
+                    "if {header:?} is a header and no key, pass --column {header:?}"
+                )),
+            }
+        }
+        Ok(keys)
+    }
+}
+
+fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+    let input: Box<dyn Read> = if path == Path::new("-") {
+        Box::new(io::stdin())
+    } else {
+        Box::new(File::open(path)?)
+    };
+    let mut input = input.take((LARGEST_FILE_MIB << 20) + 1);
+    let mut bytes = Vec::new();
+    input.read_to_end(&mut bytes)?;
+    ensure!(
+        input.limit() > 0,
+        "it is larger than {LARGEST_FILE_MIB} MiB; split it"
+    );
+    Ok(bytes)
+}
+
+#[derive(Default)]
+struct Tally {
+    done: u64,
+    open: Counts,
+    skipped: u64,
+    never_seen: u64,
+}
+
+impl Tally {
+    fn add(&mut self, state: Option<State>) {
+        *match state {
+            Some(State::Done) => &mut self.done,
+            Some(State::Skipped) => &mut self.skipped,
+            Some(open) => self.open.entry(open).or_default(),
+            None => &mut self.never_seen,
+        } += 1;
+    }
+}
+
+impl std::fmt::Display for Tally {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self {
+            done,
+            skipped,
+            never_seen,
+            ..
+        } = self;
+        let open: u64 = self.open.values().sum();
+        let total = done + open + skipped + never_seen;
+        write!(f, "{total} expected: {done} done, {open} open")?;
+        if open > 0 {
+            let states: Vec<_> = self
+                .open
+                .iter()
+                .map(|(state, count)| format!("{count} {state}"))
+                .collect();
+            write!(f, " ({})", states.join(", "))?;
+        }
+        write!(f, ", {skipped} skipped, {never_seen} never seen")
+    }
+}

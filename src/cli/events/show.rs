@@ -1,0 +1,157 @@
+use std::fmt::Display;
+use std::io;
+
+use http::StatusCode;
+
+use super::api::{Api, Rejection};
+use super::terminal::{remark, say, say_json, time};
+use crate::admin::wire::{self, BodyEncoding, Entry, Event, EventQuery, Request, State, Summary};
+
+#[derive(clap::Args)]
+pub struct Show {
+    /// The source's name
+    source: String,
+    /// The event's key, as `list` prints it
+    key: String,
+    /// Add the stored request, with its credentials masked
+    #[arg(long)]
+    request: bool,
+}
+
+impl Show {
+    pub async fn run(self, api: &Api, json: bool) -> anyhow::Result<bool> {
+        let Self {
+            source,
+            key,
+            request,
+        } = self;
+        let query = EventQuery {
+            source,
+            key,
+            request,
+        };
+        let event: Event = match api.get(wire::EVENT, &query).await {
+            Ok(event) => event,
+            Err(error) => match error.downcast_ref() {
+                Some(Rejection {
+                    status: StatusCode::NOT_FOUND,
+                    message,
+                }) => {
+                    remark(message);
+                    remark("`oncegate events list --find TEXT` searches keys and labels");
+                    return Ok(false);
+                }
+                _ => return Err(error),
+            },
+        };
+        if json {
+            say_json(&event)?;
+            return Ok(true);
+        }
+        summary(&event.summary)?;
+        history(&event.history)?;
+        if let Some(stored) = &event.request {
+            stored_request(stored)?;
+        }
+        Ok(true)
+    }
+}
+
+fn field(name: &str, value: impl Display) -> io::Result<()> {
+    say(format_args!("{name:14}{value}"))
+}
+
+fn summary(event: &Summary) -> io::Result<()> {
+    field("Source", &event.source)?;
+    field("Key", &event.key)?;
+    if let Some(element) = &event.element {
+        field(
+            "Batch",
+            format_args!("{element} is an element of this request"),
+        )?;
+    }
+    for (name, value) in &event.labels {
+        field("Label", format_args!("{name}={value}"))?;
+    }
+    field("State", event.state)?;
+    field("Why", &event.reason)?;
+    field("Attempts", event.attempts)?;
+    for (name, instant) in [
+        ("First seen", Some(event.first_seen)),
+        ("Completed", event.completed_at),
+        ("Next attempt", event.next_attempt_at),
+        ("Expires", event.expires_at),
+    ] {
+        if let Some(instant) = instant {
+            field(name, time(instant))?;
+        }
+    }
+    field(
+        "Request",
+        if event.has_request {
+            "stored"
+        } else {
+            "not stored"
+        },
+    )?;
+    advice(event).map_or(Ok(()), |advice| field("What to do", advice))
+}
+
+fn advice(event: &Summary) -> Option<&'static str> {
+    Some(match (event.state, event.has_request) {
+        (State::NeedsReview, true) => {
+            "check whether the app acted: `resolve --as done` if it did, `replay` if not"
+        }
+        (State::NeedsReview, false) => {
+            "check whether the app acted: `resolve --as done` if it did; if not, `resolve --as failed` lets the sender's next retry through"
+        }
+        (State::Failed, true) if event.acknowledged => {
+            "the sender will not retry: fix the app and `replay`, or `resolve --as skipped`"
+        }
+        (State::Failed, true) => "fix the app, then `replay` or wait for the sender's retry",
+        (State::Failed, false) => "wait for the sender's retry, or have it send the event again",
+        (State::Skipped, true) => "nothing, or `replay` to deliver it after all",
+        _ => return None,
+    })
+}
+
+fn history(entries: &[Entry]) -> io::Result<()> {
+    if !entries.is_empty() {
+        say("")?;
+        say("History")?;
+    }
+    entries.iter().try_for_each(|entry| {
+        let (at, text) = (time(entry.time), &entry.text);
+        match entry.times {
+            1 => say(format_args!("  {at}  {text}")),
+            times => say(format_args!("  {at}  {text} (the last of {times} times)")),
+        }
+    })
+}
+
+/// Indented, so that no line of a body can pass for one of ours.
+fn stored_request(request: &Request) -> io::Result<()> {
+    let encoding = match request.body_encoding {
+        BodyEncoding::Text => "",
+        BodyEncoding::Base64 => ", shown in base64",
+    };
+    let cut = if request.body_truncated {
+        ", cut short here"
+    } else {
+        ""
+    };
+    say("")?;
+    say(format_args!(
+        "Stored request (a body of {} bytes{encoding}{cut})",
+        request.body_size
+    ))?;
+    say(format_args!("  {} {}", request.method, request.target))?;
+    for (name, value) in &request.headers {
+        say(format_args!("  {name}: {value}"))?;
+    }
+    say("")?;
+    request
+        .body
+        .lines()
+        .try_for_each(|line| say(format_args!("  {line}")))
+}

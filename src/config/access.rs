@@ -1,0 +1,71 @@
+//! How a command reaches the admin API that a file describes.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use secrecy::SecretString;
+
+use super::node::{Findings, Node, Section};
+use super::secret::Outside;
+use super::{Finding, Layers, Problems};
+
+const DEFAULT_LISTEN: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 9091);
+
+pub struct AdminAccess {
+    pub listen: SocketAddr,
+    pub token: SecretString,
+}
+
+impl AdminAccess {
+    /// Reads only the address and, unless one is given, a token: in an incident, a secret that is
+    /// unset in the operator's shell or a mistake elsewhere in the file must not stand in the way.
+    pub fn load(file: PathBuf, token: Option<SecretString>) -> Result<Self, Problems> {
+        let outside = Outside::beside(Some(&file));
+        let layers = Layers {
+            file: Some(file),
+            ..Layers::default()
+        };
+        let tree = layers.merge(&outside).map_err(|message| {
+            Problems(vec![Finding {
+                key: String::new(),
+                message,
+            }])
+        })?;
+        let findings = Findings::default();
+        let access = Node::root(&tree, &findings).section(|root| {
+            root.within("admin", |admin| {
+                let listen = admin.get("listen").map_or(Some(DEFAULT_LISTEN), |node| {
+                    node.parse_as("an address such as 127.0.0.1:9091")
+                });
+                let tokens = admin.require("tokens", "the admin API is off without one");
+                let token = token.or_else(|| strongest(&tokens?, &outside));
+                Some(Self {
+                    listen: listen?,
+                    token: token?,
+                })
+            })
+        });
+        access.ok_or_else(|| {
+            let mut problems = findings.problems.take();
+            problems.retain(|problem| problem.key.starts_with("admin"));
+            Problems(problems)
+        })
+    }
+}
+
+/// An operator's token if one can be read, or else a viewer's.
+fn strongest(tokens: &Node, outside: &Outside) -> Option<SecretString> {
+    let read = |token: &Section| {
+        let is_operator = token.get("role").is_some_and(|role| role.is("operator"));
+        let secret = token.require("secret", "give the token a secret")?;
+        Some((is_operator, outside.secret(&secret)?))
+    };
+    let readable = tokens.entries(|_, token| Some(token.section(read)))?;
+    let best = readable
+        .into_iter()
+        .flatten()
+        .min_by_key(|(is_operator, _)| !is_operator);
+    best.map(|(_, secret)| secret)
+        .or_else(|| tokens.refuse("no token can be read here; set ONCEGATE_TOKEN to one"))
+}
