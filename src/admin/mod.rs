@@ -1,3 +1,84 @@
-//! What operators can see and do.
+//! What operators can see and do: typed operations, and the HTTP API on top of them.
 
+mod act;
+mod api;
+mod cursor;
+mod describe;
+mod find;
+mod list;
+mod overview;
+mod request;
+mod tokens;
 pub mod wire;
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+pub use tokens::{Role, Token};
+
+use crate::attempt::Lane;
+use crate::ledger::Ledger;
+use crate::store::StoreError;
+
+/// How many cells one operation asks for at a time, which leaves the store to the senders.
+const AT_ONCE: usize = 32;
+
+#[derive(Clone)]
+pub struct Settings {
+    pub listen: SocketAddr,
+    /// With none, the API is off.
+    pub tokens: Vec<Token>,
+}
+
+/// The operations, over one reading of the configuration. Each does a bounded amount of work.
+pub struct Admin {
+    tokens: Vec<Token>,
+    ledger: Arc<Ledger>,
+    /// By name.
+    lanes: Vec<Arc<Lane>>,
+}
+
+/// Why an operation gave no answer. Each message says what to do.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("the token `{0}` is a viewer's; use one with `role: operator`")]
+    Forbidden(String),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+impl Admin {
+    pub fn new(tokens: Vec<Token>, ledger: Arc<Ledger>, lanes: &[Arc<Lane>]) -> Self {
+        let mut lanes = lanes.to_vec();
+        lanes.sort_by(|a, b| a.source.name.cmp(&b.source.name));
+        Self {
+            tokens,
+            ledger,
+            lanes,
+        }
+    }
+
+    fn lane(&self, name: &str) -> Result<&Arc<Lane>, Error> {
+        let found = self.lanes.iter().find(|lane| lane.source.name == name);
+        found.ok_or_else(|| {
+            let names: Vec<_> = self.lanes.iter().map(|lane| &*lane.source.name).collect();
+            Error::NotFound(format!(
+                "there is no source {name:?}; the sources are: {}",
+                names.join(", ")
+            ))
+        })
+    }
+}
+
+fn at_most(most: usize, count: usize, what: &str) -> Result<(), Error> {
+    if count > most {
+        return Err(Error::Invalid(format!(
+            "{count} {what} are too many; the most is {most}"
+        )));
+    }
+    Ok(())
+}

@@ -4,6 +4,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::Services;
+use crate::admin::Admin;
 use crate::attempt::Lane;
 use crate::config::{Config, Process};
 use crate::courier;
@@ -17,6 +18,7 @@ pub struct Generation {
     pub process: Process,
     pub tls: Option<Arc<rustls::ServerConfig>>,
     pub gate: Gate,
+    pub admin: Arc<Admin>,
     pub lanes: Vec<Arc<Lane>>,
     stop: CancellationToken,
     couriers: TaskTracker,
@@ -47,6 +49,11 @@ impl Generation {
                 services.budget.clone(),
                 services.metrics.sourceless()?,
             ),
+            admin: Arc::new(Admin::new(
+                config.admin.tokens,
+                services.ledger.clone(),
+                &lanes,
+            )),
             lanes,
             stop: CancellationToken::new(),
             couriers: TaskTracker::new(),

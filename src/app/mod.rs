@@ -2,6 +2,7 @@
 
 mod generation;
 mod health;
+mod orphans;
 mod reload;
 mod running;
 mod services;

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::generation::Generation;
 use super::reload::Reloader;
-use super::{Services, health};
+use super::{Services, health, orphans};
 use crate::config::{Config, Inputs, Layers};
 use crate::server::{self, Limits, Listener, Readiness};
 
@@ -23,6 +23,8 @@ const TIME_FOR_CHORES: Duration = Duration::from_secs(10);
 pub struct Running {
     pub address: SocketAddr,
     pub metrics_address: SocketAddr,
+    /// `None` without tokens.
+    pub admin_address: Option<SocketAddr>,
     services: Arc<Services>,
     current: Arc<ArcSwap<Generation>>,
     tls: Arc<ArcSwapOption<rustls::ServerConfig>>,
@@ -49,9 +51,13 @@ impl Running {
             .with_tls(tls.clone())
             .counting_refusals(services.metrics.sourceless()?);
         let (address, metrics_address) = (listener.address()?, status.address()?);
+        let admin_address = (process.admin_listen)
+            .map(|address| serve_admin(address, current.clone()))
+            .transpose()?;
         let readiness = serve_status(status, &listener, &services);
 
         first.start_couriers(None);
+        tokio::spawn(orphans::watch(services.clone(), current.clone()));
         let (generations, stop_accepting) = (current.clone(), CancellationToken::new());
         let handle = move |request, peer| {
             let generation = generations.load_full();
@@ -59,10 +65,11 @@ impl Running {
         };
         let serving = tokio::spawn(listener.serve_peers(handle, stop_accepting.clone()));
         readiness.set(true);
-        tracing::info!(listen = %address, metrics = %metrics_address, sources = first.lanes.len(), "ready");
+        tracing::info!(listen = %address, metrics = %metrics_address, admin = admin_address.map(tracing::field::display), sources = first.lanes.len(), "ready");
         Ok(Self {
             address,
             metrics_address,
+            admin_address,
             services,
             current,
             tls,
@@ -120,6 +127,18 @@ impl Running {
             ),
         }
     }
+}
+
+/// It serves through a drain too, when an operator may well want to look.
+fn serve_admin(
+    address: SocketAddr,
+    current: Arc<ArcSwap<Generation>>,
+) -> anyhow::Result<SocketAddr> {
+    let listener = bind("admin.listen", address, Limits::INTERNAL)?;
+    let address = listener.address()?;
+    let handle = move |request| current.load().admin.clone().handle(request);
+    tokio::spawn(listener.serve(handle, CancellationToken::new()));
+    Ok(address)
 }
 
 fn serve_status(status: Listener, webhooks: &Listener, services: &Arc<Services>) -> Arc<Readiness> {

@@ -1,6 +1,7 @@
 //! Raw YAML into the validated settings of the modules below.
 
 mod access;
+mod admin;
 mod batch;
 mod coherence;
 mod delivery;
@@ -39,6 +40,7 @@ use crate::source::Source;
 
 pub struct Config {
     pub process: Process,
+    pub admin: crate::admin::Settings,
     pub limits: gate::Limits,
     pub tls: Option<Arc<rustls::ServerConfig>>,
     /// The certificate that `tls` shows.
@@ -93,7 +95,8 @@ impl Config {
 
 fn read_root(root: &Section, outside: &Outside) -> Option<Config> {
     let (server, limits) = process::limits(root);
-    let process = process::read(root, server, outside);
+    let admin = admin::read(root, outside);
+    let process = process::read(root, server, &admin, outside);
     let (tls, certificate) = root
         .read("tls", |node| tls::listener(node, outside))
         .unzip();
@@ -111,6 +114,7 @@ fn read_root(root: &Section, outside: &Outside) -> Option<Config> {
     }
     Some(Config {
         process,
+        admin,
         limits,
         tls,
         certificate,

@@ -10,11 +10,13 @@ use super::node::{Node, Section};
 use super::secret::Outside;
 use super::store;
 use crate::store::redis;
-use crate::{gate, server};
+use crate::{admin, gate, server};
 
 pub struct Process {
     pub listen: SocketAddr,
     pub metrics_listen: SocketAddr,
+    /// `None` without tokens.
+    pub admin_listen: Option<SocketAddr>,
     pub server: server::Limits,
     pub data_dir: PathBuf,
     /// `None` is the embedded store.
@@ -36,6 +38,8 @@ impl Process {
             (Some(old), Some(new)) => old.is_same_store(new),
             (old, new) => old.is_none() && new.is_none(),
         };
+        // Taking the last token away must not wait for a restart.
+        let is_same_admin = new.admin_listen.is_none() || new.admin_listen == self.admin_listen;
         let comparisons = [
             ("listen", self.listen == new.listen),
             ("metrics.listen", self.metrics_listen == new.metrics_listen),
@@ -47,6 +51,7 @@ impl Process {
                 "limits.header_timeout",
                 self.server.header_timeout == new.server.header_timeout,
             ),
+            ("admin.listen (or turning admin on)", is_same_admin),
             ("data_dir", self.data_dir == new.data_dir),
             ("store", is_same_store),
             ("log.level", self.log_level == new.log_level),
@@ -59,7 +64,12 @@ impl Process {
     }
 }
 
-pub fn read(root: &Section, server: server::Limits, outside: &Outside) -> Process {
+pub fn read(
+    root: &Section,
+    server: server::Limits,
+    admin: &admin::Settings,
+    outside: &Outside,
+) -> Process {
     let everywhere = |port| SocketAddr::from((Ipv4Addr::UNSPECIFIED, port));
     let listen = root.read("listen", address).unwrap_or(everywhere(8080));
     let metrics_listen = root
@@ -72,10 +82,16 @@ pub fn read(root: &Section, server: server::Limits, outside: &Outside) -> Proces
         root.at("metrics")
             .problem("listen is the address that webhooks use; give metrics a port of its own");
     }
+    let admin_listen = (!admin.tokens.is_empty()).then_some(admin.listen);
+    if admin_listen.is_some_and(|own| own.port() != 0 && [listen, metrics_listen].contains(&own)) {
+        root.at("admin")
+            .problem("listen is the address of webhooks or metrics; give admin a port of its own");
+    }
     let level = |node: &Node| node.parse_as("one of: error, warn, info, debug");
     Process {
         listen,
         metrics_listen,
+        admin_listen,
         server,
         data_dir: root
             .read("data_dir", |node| outside.path(node))

@@ -1,6 +1,7 @@
 //! Events as they are stored: the encoding, and the only compare-and-swap loop.
 
 mod book;
+mod browse;
 mod clock;
 mod encoding;
 mod page;

@@ -76,6 +76,7 @@ pub struct Metrics {
     pub store: StoreMetrics,
     pub store_up: IntGauge,
     pub store_evicting: IntGauge,
+    pub orphaned_events: IntGauge,
     pub connections: IntGauge,
     pub buffered_bytes: IntGauge,
 }
@@ -166,6 +167,10 @@ impl Metrics {
             store_evicting: add.gauge(
                 "store_evicting",
                 "1 if Redis may evict keys, which loses events.",
+            )?,
+            orphaned_events: add.gauge(
+                "orphaned_events",
+                "Open events under ids that no source has.",
             )?,
             connections: add.gauge("connections", "Open connections from senders and visitors.")?,
             buffered_bytes: add.gauge("buffered_bytes", "Bytes of webhook bodies in memory.")?,

@@ -20,6 +20,8 @@ pub struct Gate {
     pub config: PathBuf,
     pub port: Port,
     pub metrics_port: Port,
+    /// In use after `Rig::admin`.
+    pub admin_port: Port,
     settings: Value,
     variables: Vec<(String, String)>,
 }
@@ -27,9 +29,11 @@ pub struct Gate {
 impl Gate {
     pub(super) fn spawn(rig: &Rig) -> Self {
         let (port, metrics_port) = (Port::reserve(), Port::reserve());
+        let admin_port = Port::reserve();
         let mut settings = json!({
             "listen": port.to_string(),
             "metrics": { "listen": metrics_port.to_string() },
+            "admin": { "listen": admin_port.to_string() },
         });
         merge(&mut settings, rig.settings.clone());
         let config = rig.file(&format!("{}.yaml", port.number()), settings.to_string());
@@ -44,6 +48,7 @@ impl Gate {
             config,
             port,
             metrics_port,
+            admin_port,
             settings,
             variables,
         }

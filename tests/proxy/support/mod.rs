@@ -10,6 +10,7 @@
 
 #![allow(dead_code, reason = "a toolkit offers more than each scenario uses")]
 
+mod admin;
 mod app;
 mod cluster;
 mod gate;
@@ -28,6 +29,7 @@ mod wire;
 
 #[allow(unused_imports, reason = "as for dead code")]
 pub use self::{
+    admin::{Admin, OPERATOR_TOKEN, VIEWER_TOKEN},
     app::{App, Reply},
     cluster::Cluster,
     gate::{Gate, Metrics},

@@ -1,0 +1,111 @@
+//! An event in plain words.
+
+use jiff::Timestamp;
+
+use super::find::Found;
+use super::wire::{Entry, EntryKind, State, Summary};
+use crate::model::Millis;
+use crate::rules::{self, Doubt, Ending, Event, Note};
+
+pub fn state(state: rules::State) -> State {
+    match state {
+        rules::State::Forgotten => State::Forgotten,
+        rules::State::InProgress { .. } => State::InProgress,
+        rules::State::Done => State::Done,
+        rules::State::Failed => State::Failed,
+        rules::State::Queued { .. } => State::Queued,
+        rules::State::NeedsReview => State::NeedsReview,
+        rules::State::Skipped => State::Skipped,
+    }
+}
+
+pub fn instant(time: Millis) -> Timestamp {
+    (i64::try_from(time.0).ok())
+        .and_then(|millis| Timestamp::from_millisecond(millis).ok())
+        .unwrap_or(Timestamp::MAX)
+}
+
+pub fn summary(found: &Found) -> Summary {
+    let event = &found.event;
+    Summary {
+        source: found.lane.source.name.clone(),
+        key: found.page.key().to_string(),
+        state: found.state,
+        reason: reason(found.state, event),
+        attempts: event.attempts,
+        acknowledged: event.acknowledged,
+        has_request: event.request.is_some(),
+        first_seen: instant(event.first_seen),
+        changed_at: instant(event.written),
+        completed_at: (found.state == State::Done).then(|| instant(event.written)),
+        next_attempt_at: match event.state {
+            rules::State::Queued { due } if found.state == State::Queued => Some(instant(due)),
+            _ => None,
+        },
+        expires_at: found.book.expiry(event).map(instant),
+        labels: event.labels.iter().cloned().collect(),
+        element: found.element.as_ref().map(ToString::to_string),
+    }
+}
+
+fn reason(state: State, event: &Event) -> String {
+    let mut notes = (event.history.entries().iter().rev())
+        .map(|entry| &entry.note)
+        .filter(|note| **note != Note::Witnessed);
+    let cause = match (notes.next(), notes.next()) {
+        (Some(last @ Note::AttemptsUsedUp), Some(before)) => Some(format!("{before}, and {last}")),
+        (last, _) => last.map(Note::to_string),
+    };
+    match (state, cause) {
+        (State::InProgress, _) => "it is on its way to the app".into(),
+        (State::Spooled, _) => "it came while the store was down, and waits on disk".into(),
+        (State::Queued, Some(cause)) => format!("{cause}; it waits for its next attempt"),
+        (State::Queued, None) => "it is stored, and waits for its first attempt".into(),
+        (State::Failed, Some(cause)) if !event.acknowledged => {
+            format!("{cause}; the sender may try again")
+        }
+        (_, Some(cause)) => cause,
+        (State::Done, None) => Ending::Accepted.to_string(),
+        (_, None) => "nothing is on record".into(),
+    }
+}
+
+pub fn history(event: &Event) -> Vec<Entry> {
+    let entries = event.history.entries().iter();
+    entries
+        .map(|entry| {
+            let plain = Entry {
+                time: instant(entry.at),
+                times: entry.times,
+                kind: EntryKind::Note,
+                text: entry.note.to_string(),
+                status: None,
+                by: None,
+                reason: None,
+            };
+            match &entry.note {
+                Note::Attempt(ending) => Entry {
+                    kind: EntryKind::Attempt,
+                    status: status(ending),
+                    ..plain
+                },
+                Note::Operator { by, reason, .. } => Entry {
+                    kind: EntryKind::Operator,
+                    by: Some(by.clone()),
+                    reason: Some(reason.clone()),
+                    ..plain
+                },
+                _ => plain,
+            }
+        })
+        .collect()
+}
+
+fn status(ending: &Ending) -> Option<u16> {
+    match ending {
+        Ending::Refused { status } | Ending::Unknown(Doubt::GatewayGaveUp { status }) => {
+            Some(*status)
+        }
+        _ => None,
+    }
+}

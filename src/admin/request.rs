@@ -1,0 +1,112 @@
+//! A stored request as operators may see it: without its credentials, and of bounded size.
+
+use data_encoding::BASE64;
+use http::Uri;
+use percent_encoding::percent_decode_str;
+use tokio::sync::Semaphore;
+
+use super::wire::{self, BodyEncoding};
+use crate::ledger::{Book, Page};
+use crate::model::Request;
+use crate::rules::Event;
+use crate::store::StoreError;
+
+const LONGEST_BODY: usize = 64 * 1024;
+const MASK: &str = "[masked]";
+
+/// `None` if it is gone or unreadable, which must not hide the rest of the event.
+pub async fn show(book: &Book, page: &Page<Event>) -> Result<Option<wire::Request>, StoreError> {
+    // A request is read whole, outside `limits.buffered`.
+    static READERS: Semaphore = Semaphore::const_new(1);
+    let _turn = READERS.acquire().await;
+    match book.request(page).await {
+        Ok((request, _)) => Ok(Some(masked(&request))),
+        Err(StoreError::Unreadable(_)) => Ok(None),
+        Err(error) => Err(error),
+    }
+}
+
+fn masked(request: &Request) -> wire::Request {
+    let headers = request.headers.iter().map(|(name, value)| {
+        let value = match is_credential(name.as_str()) {
+            true => MASK.into(),
+            false => String::from_utf8_lossy(value.as_bytes()).into_owned(),
+        };
+        (name.to_string(), value)
+    });
+    let body = &request.body;
+    let (text, body_encoding) = match str::from_utf8(body) {
+        Ok(text) if !text.contains('\0') => {
+            let (start, _) = text.split_at(text.floor_char_boundary(LONGEST_BODY));
+            (start.to_owned(), BodyEncoding::Text)
+        }
+        _ => {
+            let start = body.get(..LONGEST_BODY).unwrap_or(body);
+            (BASE64.encode(start), BodyEncoding::Base64)
+        }
+    };
+    wire::Request {
+        method: request.method.to_string(),
+        target: masked_target(&request.target),
+        headers: headers.collect(),
+        body: text,
+        body_encoding,
+        body_size: body.len(),
+        body_truncated: body.len() > LONGEST_BODY,
+    }
+}
+
+fn masked_target(target: &Uri) -> String {
+    let Some(query) = target.query() else {
+        return target.path().to_owned();
+    };
+    let pairs = query.split('&').map(|pair| match pair.split_once('=') {
+        Some((name, _)) if is_credential(&percent_decode_str(name).decode_utf8_lossy()) => {
+            format!("{name}={MASK}")
+        }
+        _ => pair.to_owned(),
+    });
+    format!("{}?{}", target.path(), pairs.collect::<Vec<_>>().join("&"))
+}
+
+fn is_credential(name: &str) -> bool {
+    const SIGNS: [&str; 9] = [
+        "auth",
+        "cookie",
+        "credential",
+        "jwt",
+        "key",
+        "passw",
+        "secret",
+        "session",
+        "token",
+    ];
+    let name = name.to_ascii_lowercase();
+    SIGNS.iter().any(|sign| name.contains(sign)) && !name.ends_with("idempotency-key")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_body(body: impl Into<bytes::Bytes>) -> wire::Request {
+        masked(&Request {
+            body: body.into(),
+            ..Request::default()
+        })
+    }
+
+    #[test]
+    fn text_is_cut_between_characters() {
+        let shown = with_body("☃".repeat(30_000));
+        assert_eq!(shown.body, "☃".repeat(LONGEST_BODY / 3));
+        assert_eq!((shown.body_size, shown.body_truncated), (90_000, true));
+    }
+
+    #[test]
+    fn other_bytes_come_as_base64() {
+        let shown = with_body(&b"\x1f\x8b\xff"[..]);
+        assert_eq!(shown.body_encoding, BodyEncoding::Base64);
+        assert_eq!((&*shown.body, shown.body_truncated), ("H4v/", false));
+    }
+}

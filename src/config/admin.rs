@@ -1,0 +1,53 @@
+//! The admin listener and its tokens.
+
+use std::net::{Ipv4Addr, SocketAddr};
+
+use secrecy::ExposeSecret;
+
+use super::node::{Node, Section};
+use super::process::address;
+use super::secret::Outside;
+use crate::admin::{Settings, Token};
+
+pub fn read(root: &Section, outside: &Outside) -> Settings {
+    root.within("admin", |admin| Settings {
+        listen: (admin.read("listen", address))
+            .unwrap_or(SocketAddr::from((Ipv4Addr::LOCALHOST, 9091))),
+        tokens: (admin.read("tokens", |node| tokens(node, outside))).unwrap_or_default(),
+    })
+}
+
+fn tokens(node: &Node, outside: &Outside) -> Option<Vec<Token>> {
+    let mut earlier: Vec<Token> = Vec::new();
+    node.entries(|name, node| {
+        let token = node.section(|section| token(name, section, outside))?;
+        let secret = token.secret.expose_secret();
+        if let Some(twin) = earlier.iter().find(|twin| twin.secret.expose_secret() == secret) {
+            return node.refuse(format!(
+                "has the same secret as `{}`; give each token its own, so that the audit trail can tell them apart",
+                twin.name
+            ));
+        }
+        earlier.push(token);
+        Some(())
+    })?;
+    Some(earlier)
+}
+
+fn token(name: &str, section: &Section, outside: &Outside) -> Option<Token> {
+    let role = section
+        .require("role", "write operator or viewer")
+        .and_then(|node| node.choice());
+    let node = section.require("secret", "write { env: NAME } or { file: PATH }")?;
+    let secret = outside.secret(&node)?;
+    // HTTP drops the space around a header's value.
+    let secret = secret.expose_secret().trim();
+    if secret.is_empty() || secret.contains(char::is_control) {
+        return node.refuse("must be one line of text; make one with `openssl rand -hex 32`");
+    }
+    Some(Token {
+        name: name.to_owned(),
+        role: role?,
+        secret: secret.into(),
+    })
+}

@@ -1,0 +1,48 @@
+//! Finding what is on no shelf: completed events, and the ids under which anything was stored.
+
+use std::collections::BTreeSet;
+
+use super::encoding::Stored;
+use super::{Book, Ledger};
+use crate::model::Key;
+use crate::rules::Event;
+use crate::store::{Scan, Scope, StoreError};
+use crate::telemetry::Operation;
+
+impl Ledger {
+    /// Notes the ids in use, and returns every id that any replica ever noted.
+    pub async fn scopes(&self, in_use: &[Scope]) -> Result<Vec<Scope>, StoreError> {
+        self.measured(Operation::List, self.store.scopes(in_use))
+            .await
+    }
+}
+
+impl Book {
+    /// One bounded step over the keys of events in any state.
+    pub async fn scan(&self, from: Option<&str>) -> Result<Scan, StoreError> {
+        let scan = self.ledger.store.scan(&self.scope, Event::KIND, from);
+        self.ledger.measured(Operation::List, scan).await
+    }
+
+    /// The keys of a step that was taken before, and then ended at `end`.
+    pub async fn scan_again(
+        &self,
+        from: Option<&str>,
+        end: Option<&str>,
+    ) -> Result<BTreeSet<Key>, StoreError> {
+        let step = self.scan(from).await?;
+        let mut keys = BTreeSet::from_iter(step.keys);
+        // Keys that came or went have moved the step's end. Overshoot, then cut back to `end`.
+        if step.cursor.as_deref() != end {
+            if let Some(further) = &step.cursor {
+                keys.extend(self.scan(Some(further)).await?.keys);
+            }
+            if end.is_some() {
+                for later in self.scan(end).await?.keys {
+                    keys.remove(&later);
+                }
+            }
+        }
+        Ok(keys)
+    }
+}
