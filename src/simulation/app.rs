@@ -34,7 +34,8 @@ impl Unreliable {
         }
         let refusal = [500, 503].into_iter().find(|_| faults.strike(15));
         let is_silent = faults.strike(15);
-        for event in events_in(request.body().whole().unwrap()) {
+        let events = events_in(request.body().whole().unwrap());
+        for &event in &events {
             let send = Send {
                 event,
                 has_acted: refusal.is_none(),
@@ -44,7 +45,13 @@ impl Unreliable {
             self.world.findings.lock().sends.push(send);
         }
 
-        up_to(400).await;
+        self.world.findings.lock().at_the_app.extend(&events);
+        up_to(1000).await;
+        self.world
+            .findings
+            .lock()
+            .at_the_app
+            .retain(|event| !events.contains(event));
         let sent = if !is_silent {
             let mut response = Response::default();
             *response.status_mut() = StatusCode::from_u16(refusal.unwrap_or(200)).unwrap();

@@ -5,10 +5,10 @@ use std::collections::BTreeSet;
 use strum::VariantArray;
 
 use super::app::Send;
-use super::world::{World, events_in, key};
+use super::world::{World, book_on, events_in, key};
 use crate::ledger::{Page, Shelf};
 use crate::rules::batch::Element;
-use crate::rules::{Doubt, Ending, Event, Note, State};
+use crate::rules::{Doubt, Ending, Event, Note, Obstacle, State};
 use crate::store::{Kind, Store};
 
 /// A run that never gets to these proves little.
@@ -26,6 +26,12 @@ pub const PATHS_TO_REACH: &[&str] = &[
     "expired lease",
     "late settle",
     "redundant batch",
+    "spooled",
+    "replayed it",
+    "resolved it as done",
+    "resolved it as skipped",
+    "resolved it as failed",
+    "forgot it",
 ];
 
 /// An event, or the batch that has it.
@@ -58,9 +64,25 @@ pub async fn may_be_sent(world: &World, send: &Send) {
     if page.state().is_none_or(Event::is_settled) {
         violation(world, send.event, "was sent without a claim", &page);
     }
-    let may_have_acted = |earlier: &Send| earlier.event == send.event && !earlier.was_refused;
-    let is_repeat = world.findings.lock().sends.iter().any(may_have_acted);
-    if is_repeat && !world.is_set("on_unknown", "retry") {
+    if world.findings.lock().at_the_app.contains(&send.event) {
+        violation(world, send.event, "is at the app twice at once", &page);
+    }
+    let may_have_acted = |earlier: &&Send| earlier.event == send.event && !earlier.was_refused;
+    let earlier = world
+        .findings
+        .lock()
+        .sends
+        .iter()
+        .filter(may_have_acted)
+        .count();
+    let history = page
+        .state()
+        .map_or(&[][..], |event| event.history.entries());
+    let chosen = history
+        .iter()
+        .filter(|entry| matches!(entry.note, Note::Operator { .. }))
+        .count();
+    if earlier > chosen && !world.is_set("on_unknown", "retry") {
         violation(
             world,
             send.event,
@@ -88,15 +110,29 @@ async fn every_event(world: &World) -> Vec<Page<Event>> {
     }
 }
 
+async fn waits_for_an_operator(world: &World, event: &Event) -> bool {
+    let Some(Note::Attempt(Ending::NotSent(Obstacle::SharesElements { with }))) =
+        event.last_entry().map(|entry| &entry.note)
+    else {
+        return false;
+    };
+    let other = world.truth.read::<Event>(with.clone()).await.unwrap();
+    other
+        .state()
+        .is_some_and(|other| other.state == State::NeedsReview)
+}
+
 /// Promise 5, once the faults are over.
 pub async fn everything_has_settled(world: &World) {
     let mut open = 0;
     for page in every_event(world).await {
         let event = page.state().unwrap();
-        if matches!(event.state, State::InProgress { .. } | State::Queued { .. }) {
+        if matches!(event.state, State::InProgress { .. } | State::Queued { .. })
+            && !waits_for_an_operator(world, event).await
+        {
             violation(world, page.key(), "is stuck", &page);
         }
-        open += u64::from(matches!(event.state, State::Failed | State::NeedsReview));
+        open += u64::from(!event.is_settled() && event.state != State::Forgotten);
         let paths = event
             .history
             .entries()
@@ -119,6 +155,16 @@ pub async fn everything_has_settled(world: &World) {
             .reached
             .extend(paths.map(String::from));
     }
+    for spool in world.disks.iter().map(book_on) {
+        let has_room = world.settings["sources"]["s"]["limits"]["open_events"] != "3";
+        if has_room && spool.take_stock().await.unwrap().waiting() > 0 {
+            world
+                .findings
+                .lock()
+                .violations
+                .push("a spool was not emptied".into());
+        }
+    }
     let stock = world.truth.take_stock().await.unwrap();
     if stock.waiting() + stock.on(Shelf::InProgress).count != open {
         world.findings.lock().violations.push(format!(
@@ -137,15 +183,13 @@ pub async fn nothing_acknowledged_is_lost(world: &World) {
         .filter(|send| send.has_acted)
         .map(|send| send.event)
         .collect();
-    for shelf in Shelf::VARIANTS {
-        for entry in world
-            .truth
-            .shelved(*shelf, None, None, 10_000)
-            .await
-            .unwrap()
-        {
-            if let Ok((request, _)) = world.truth.request(&world.truth.page(entry.key)).await {
-                safe.extend(events_in(&request.body));
+    safe.extend(&world.findings.lock().set_aside);
+    for book in world.disks.iter().chain([&world.store]).map(book_on) {
+        for shelf in Shelf::VARIANTS {
+            for entry in book.shelved(*shelf, None, None, 10_000).await.unwrap() {
+                if let Ok((request, _)) = book.request(&book.page(entry.key)).await {
+                    safe.extend(events_in(&request.body));
+                }
             }
         }
     }

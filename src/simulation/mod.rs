@@ -5,6 +5,7 @@ mod app;
 mod checks;
 mod faults;
 mod link;
+mod operator;
 mod replica;
 mod world;
 
@@ -30,7 +31,7 @@ fn seeds() -> Range<u64> {
             .ok()
             .map(|text| text.parse::<u64>().unwrap())
     };
-    number("ONCEGATE_SEED").map_or(0..number("ONCEGATE_SEEDS").unwrap_or(120), |seed| {
+    number("ONCEGATE_SEED").map_or(0..number("ONCEGATE_SEEDS").unwrap_or(160), |seed| {
         seed..seed + 1
     })
 }

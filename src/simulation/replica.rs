@@ -10,6 +10,7 @@ use crate::app::Services;
 use crate::attempt::Lane;
 use crate::config::Config;
 use crate::courier;
+use crate::store::memory::Memory;
 
 #[derive(Clone)]
 pub struct Replica {
@@ -19,12 +20,14 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub async fn start(world: &Arc<World>) -> Self {
+    pub async fn start(world: &Arc<World>, place: usize) -> Self {
         let life = Arc::new(Life::default());
-        let link = Link {
-            store: world.store.clone(),
-            faults: world.faults.clone(),
-            life: life.clone(),
+        let link = |store: &Arc<Memory>| {
+            Arc::new(Link {
+                store: store.clone(),
+                faults: world.faults.clone(),
+                life: life.clone(),
+            })
         };
         let app = Unreliable {
             world: world.clone(),
@@ -34,10 +37,14 @@ impl Replica {
             .unwrap()
             .sources
             .remove(0);
-        let lane = Services::on(Arc::new(link))
-            .unwrap()
-            .lane(source, Arc::new(app))
-            .unwrap();
+        let services = Services::on(link(&world.store)).unwrap();
+        if world.is_set("on_store_error", "spool") {
+            services.spool_on(link(&world.disks[place]));
+        }
+        let lane = services.lane(source, Arc::new(app)).unwrap();
+        if let Some(spool) = &lane.spool {
+            spool.take_stock().await.unwrap();
+        }
         lane.book.take_stock().await.unwrap();
         let stop = CancellationToken::new();
         tokio::spawn(courier::run(lane.clone(), stop.clone(), async {}));

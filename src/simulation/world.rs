@@ -11,23 +11,25 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::app::Send;
-use super::checks;
 use super::faults::{Faults, up_to};
 use super::replica::Replica;
+use super::{checks, operator};
 use crate::gate::{self, Delivery};
 use crate::ledger::{Book, Capacity, Ledger};
 use crate::model::{Key, Request};
 use crate::store::memory::Memory;
 use crate::telemetry::Metrics;
 
-const EVENTS: usize = 24;
+pub const EVENTS: usize = 24;
 const TTL: Duration = Duration::from_secs(3600);
 const TIME_OF_FAULTS: Duration = Duration::from_secs(40);
-const TIME_TO_RECOVER: Duration = Duration::from_secs(40);
+const TIME_TO_RECOVER: Duration = Duration::from_secs(60);
 
 pub struct World {
     pub settings: Value,
     pub store: Arc<Memory>,
+    /// For each replica's spool. A disk outlives a crash.
+    pub disks: [Arc<Memory>; 3],
     /// The ledger as it really is, with no faults in the way.
     pub truth: Book,
     pub faults: Arc<Faults>,
@@ -40,6 +42,10 @@ pub struct Findings {
     pub violations: Vec<String>,
     pub sends: Vec<Send>,
     pub acknowledged: BTreeSet<usize>,
+    /// An operator may have chosen that the app is not to get these.
+    pub set_aside: BTreeSet<usize>,
+    /// Events that the app is working on.
+    pub at_the_app: Vec<usize>,
     pub reached: BTreeSet<String>,
 }
 
@@ -54,6 +60,18 @@ pub fn key(event: usize) -> Key {
     Key::join([event.to_string()])
 }
 
+pub fn book_on(store: &Arc<Memory>) -> Book {
+    let ledger = Ledger::new(store.clone(), Metrics::new().unwrap().store);
+    ledger.book(
+        "s".into(),
+        Some(TTL),
+        Capacity {
+            open_events: 0,
+            stored_bytes: 0,
+        },
+    )
+}
+
 fn one_of(choices: &[&'static str]) -> &'static str {
     choices[fastrand::usize(..choices.len())]
 }
@@ -64,23 +82,21 @@ impl World {
             "path": "/", "signature": "none", "key": ["json:/id"], "ttl": "1h", "wait": "2s",
             "on_unknown": one_of(&["hold", "hold", "retry"]),
             "on_app_error": one_of(&["relay", "queue"]),
+            "mode": one_of(&["proxy", "proxy", "inbox"]),
+            "on_store_error": one_of(&["reject", "spool"]),
+            "keep_requests": fastrand::bool(),
+            "delivery": { "attempts": 3 },
             "limits": { "open_events": one_of(&["3", "1000", "1000"]) },
         });
         if fastrand::u8(..4) == 0 {
             source["batch"] = json!({ "items": "json:", "on_partial": "filter" });
         }
         let store = Arc::new(Memory::default());
-        let ledger = Ledger::new(store.clone(), Metrics::new().unwrap().store);
+
         Arc::new(Self {
             settings: json!({ "upstream": { "url": "http://app", "timeout": "2s" }, "sources": { "s": source } }),
-            truth: ledger.book(
-                "s".into(),
-                Some(TTL),
-                Capacity {
-                    open_events: 0,
-                    stored_bytes: 0,
-                },
-            ),
+            truth: book_on(&store),
+            disks: Default::default(),
             store,
             faults: Arc::default(),
             findings: Mutex::default(),
@@ -90,13 +106,16 @@ impl World {
 
     pub async fn run() -> Findings {
         let world = Self::new();
-        for _ in 0..3 {
-            let replica = Replica::start(&world).await;
+        for place in 0..3 {
+            let replica = Replica::start(&world, place).await;
             world.replicas.lock().push(replica);
         }
         // Two senders for each event, as when a retry overtakes the first copy.
         let senders = (0..EVENTS * 2).map(|n| tokio::spawn(world.clone().keep_sending(n / 2)));
         let senders: Vec<_> = senders.collect();
+        if !world.has("batch") && fastrand::bool() {
+            tokio::spawn(operator::work(world.clone()));
+        }
         world.crash_now_and_then().await;
         world.faults.end();
         join_all(senders).await.into_iter().for_each(Result::unwrap);
@@ -117,6 +136,10 @@ impl World {
         self.settings["sources"]["s"][name] == value
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.settings["sources"]["s"].get(name).is_some()
+    }
+
     pub fn any_replica(&self) -> Replica {
         let replicas = self.replicas.lock();
         replicas[fastrand::usize(..replicas.len())].clone()
@@ -126,8 +149,9 @@ impl World {
         let end = Instant::now() + TIME_OF_FAULTS;
         while Instant::now() < end {
             up_to(6000).await;
-            let successor = Replica::start(self).await;
-            std::mem::replace(&mut self.replicas.lock()[fastrand::usize(..3)], successor).crash();
+            let place = fastrand::usize(..3);
+            let successor = Replica::start(self, place).await;
+            std::mem::replace(&mut self.replicas.lock()[place], successor).crash();
         }
     }
 
@@ -136,9 +160,9 @@ impl World {
         let one = |event: usize| json!({ "id": event });
         let neighbours = (event.saturating_sub(2)..event + 3)
             .filter(|other| *other == event || fastrand::u8(..3) == 0);
-        match self.settings["sources"]["s"].get("batch") {
-            Some(_) => Value::from_iter(neighbours.map(one)),
-            None => one(event),
+        match self.has("batch") {
+            true => Value::from_iter(neighbours.map(one)),
+            false => one(event),
         }
         .to_string()
         .into()
