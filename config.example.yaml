@@ -10,7 +10,7 @@ upstream:
   url: http://127.0.0.1:3000      # the app
   timeout: 60s                    # after this, whether the app acted is unknown
 
-data_dir: ./oncegate-data         # the embedded store, which serves one process
+data_dir: ./oncegate-data         # the embedded store and the spool; one process at a time
 
 # Replicas share a Redis instead. Run it with maxmemory-policy noeviction.
 # store:
@@ -38,6 +38,9 @@ sources:
     provider: github
     path: /webhooks/github
     secrets: [{ env: GITHUB_SECRET }]
+    mode: inbox                   # store, answer 200, then deliver: see docs/delivery.md
+    delivery: { concurrency: 4, rate: 10/s }    # per replica
+    labels: { repository: "json:/repository/full_name" }
 
   # A sender with no preset: see docs/signatures.md.
   acme:
@@ -49,4 +52,4 @@ sources:
     key: ["json:/event_id"]
     ttl: 14d                      # longer than the sender keeps retrying
     on_unknown: hold              # or retry, to risk a duplicate instead
-    on_store_error: reject        # or forward, to go on without deduplication
+    on_store_error: reject        # or spool to disk, or forward without deduplication

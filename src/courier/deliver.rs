@@ -20,10 +20,7 @@ pub async fn deliver(lane: &Arc<Lane>, entry: &Listed, pause: &Pause) {
         Ok(Ok(claim)) => claim,
         Ok(Err(page)) => return drop(lane.book.tidy(Shelf::Queued, entry, &page).await),
         Err(StoreError::Unreadable(_)) => return,
-        Err(_) => {
-            pause.extend();
-            return;
-        }
+        Err(error) => return hold_back(lane, pause, Some(error.to_string())),
     };
     let labels = claim
         .page
@@ -48,12 +45,16 @@ pub async fn deliver(lane: &Arc<Lane>, entry: &Listed, pause: &Pause) {
         labels: &labels,
     }
     .write();
-    if !calls_for_a_pause(&attempt) {
-        if pause.end() {
-            tracing::info!(source, "late delivery goes on");
-        }
-    } else if pause.extend() {
-        tracing::warn!(source, reason = attempt.reason(), "late delivery is paused");
+    if calls_for_a_pause(&attempt) {
+        hold_back(lane, pause, attempt.reason());
+    } else if pause.end() {
+        tracing::info!(source, "late delivery goes on");
+    }
+}
+
+fn hold_back(lane: &Lane, pause: &Pause, reason: Option<String>) {
+    if pause.extend() {
+        tracing::warn!(source = lane.source.name, reason, "late delivery is paused");
     }
 }
 

@@ -27,7 +27,8 @@ pub async fn run(lane: Arc<Lane>) {
 
 async fn drain(lane: &Arc<Lane>, spool: &Book) -> Result<(), StoreError> {
     let mut last: Option<Listed> = None;
-    while count(lane, spool).await? > 0 {
+    let mut left = count(lane, spool).await?;
+    while left > 0 {
         let after = last.as_ref().map(|entry| (entry.score, &entry.key));
         let mut entries = spool
             .shelved(Shelf::Queued, after, None, MOST_AT_ONCE)
@@ -51,6 +52,11 @@ async fn drain(lane: &Arc<Lane>, spool: &Book) -> Result<(), StoreError> {
         last = entries.pop();
         if last.is_none() {
             break;
+        }
+        let before = std::mem::replace(&mut left, count(lane, spool).await?);
+        // A source at its limits takes none of them; do not read the whole spool at full speed.
+        if left >= before {
+            sleep(TICK).await;
         }
     }
     Ok(())

@@ -12,16 +12,21 @@
 #[macro_use]
 mod support;
 
+mod backlog;
 mod bad_input;
 mod batches;
+mod capacity;
 mod cli;
 mod config;
 mod delivery;
 mod fidelity;
 mod handshakes;
+mod inbox;
 mod keys;
+mod lookup;
 mod observe;
 mod outage;
+mod pace;
 mod pass;
 mod presets;
 mod protocols;
@@ -32,6 +37,7 @@ mod routing;
 mod shutdown;
 mod signatures;
 mod spellings;
+mod spool;
 mod telemetry;
 mod tenants;
 mod unknown;

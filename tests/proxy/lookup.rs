@@ -1,0 +1,151 @@
+//! Asking the app whether an attempt with an unknown outcome took effect.
+
+use crate::inbox::wait_until_done;
+use crate::support::*;
+
+on_both_stores!(
+    only_a_match_settles_an_unknown_outcome,
+    a_late_attempt_is_looked_up_too,
+    the_sweeper_asks_after_a_crash,
+);
+
+fn rig(store: Store, done: &str) -> Rig {
+    Rig::new(store).stripe(&format!(
+        "lookup: {{ url: '/events/{{json:/id}}', done: {done} }}"
+    ))
+}
+
+fn is_question(request: &Message) -> bool {
+    request.first_line.starts_with("GET ")
+}
+
+/// Hangs up on every webhook, and gives this reply to every question.
+fn answer_questions(app: &App, reply: Reply) {
+    app.answer_with(move |request| match is_question(request) {
+        true => reply.clone(),
+        false => Reply::HANG_UP,
+    });
+}
+
+fn questions(app: &App) -> Vec<String> {
+    let questions = app.requests().into_iter().filter(is_question);
+    questions.map(|request| request.target().into()).collect()
+}
+
+fn only_a_match_settles_an_unknown_outcome(store: Store) {
+    let rig = rig(store, "{ body: { order: { state: paid } } }");
+    let gate = rig.start();
+    let paid = r#"{"id":7,"order":{"total":5,"state":"paid"}}"#;
+    let cases = [
+        (Reply::status(200).body(paid), "forwarded", "duplicate"),
+        (Reply::status(404).body(paid), "held", "held"),
+        (
+            Reply::status(200).body(paid.replace("paid", "unpaid")),
+            "held",
+            "held",
+        ),
+        (Reply::status(200).body("<html>paid</html>"), "held", "held"),
+        (Reply::status(200), "held", "held"),
+        (Reply::HANG_UP, "held", "held"),
+    ];
+    for (number, (reply, first, repeat)) in cases.into_iter().enumerate() {
+        answer_questions(&rig.app, reply);
+        let hook = Hook::stripe(&format!("evt_{number}"));
+        assert!(gate.deliver(&hook).is(200, first).body.is_empty());
+        gate.deliver(&hook).is(200, repeat);
+    }
+    let asked: Vec<_> = (0..6).map(|n| format!("/events/evt_{n}")).collect();
+    assert_eq!(questions(&rig.app), asked);
+    assert_eq!(rig.app.count(), 12);
+}
+
+#[test]
+fn a_known_outcome_needs_no_question() {
+    let rig = rig(Store::Embedded, "{ status: 200 }");
+    let gate = rig.start();
+    rig.app.next(Reply::status(500));
+    gate.deliver(&Hook::stripe("evt_1")).is(500, "app_error");
+    gate.deliver(&Hook::stripe("evt_1")).is(200, "forwarded");
+    assert_eq!(rig.app.count(), 2);
+}
+
+#[test]
+fn text_must_match_whole_and_a_miss_is_left_to_on_unknown() {
+    let rig = rig(Store::Embedded, "{ body: done }").stripe("on_unknown: retry");
+    let (gate, hook) = (rig.start(), Hook::stripe("evt_1"));
+    answer_questions(&rig.app, Reply::status(200).body("not done"));
+    gate.refuses(&hook, "unknown");
+    answer_questions(&rig.app, Reply::status(200).body(" done\r\n"));
+    gate.deliver(&hook).is(200, "forwarded");
+}
+
+#[test]
+fn a_gateway_timeout_is_not_relayed_once_the_lookup_matches() {
+    let rig = rig(Store::Embedded, "{ status: 204 }");
+    rig.app.next(Reply::status(504).body("gateway timeout"));
+    rig.app.always(Reply::status(204));
+    let answer = rig.start().deliver(&Hook::stripe("evt_1"));
+    assert!(answer.is(200, "forwarded").body.is_empty());
+}
+
+#[test]
+fn a_senders_text_stays_inside_its_part_of_the_url() {
+    let ledger = App::start();
+    let url = format!("{}/events/{{json:/id}}?id={{json:/id}}", ledger.url());
+    let rig = Rig::embedded().stripe(&format!(
+        "lookup: {{ url: '{url}', done: {{ status: 200 }} }}"
+    ));
+    rig.app.always(Reply::HANG_UP);
+    let gate = rig.start();
+    gate.deliver(&Hook::stripe("a/b?c&d #é"))
+        .is(200, "forwarded");
+    let escaped = "a%2Fb%3Fc%26d%20%23%C3%A9";
+    // Neither of these names an event: the app's front page or list would answer 200.
+    gate.deliver(&Hook::stripe("..")).is(200, "held");
+    gate.deliver(&Hook::stripe_body("{}")).is(200, "held");
+    assert_eq!(
+        questions(&ledger),
+        [format!("/events/{escaped}?id={escaped}")]
+    );
+    assert_eq!(ledger.only_request().header("stripe-signature"), None);
+}
+
+#[test]
+fn a_question_that_gets_no_answer_leaves_the_event_held() {
+    let rig = rig(Store::Embedded, "{ status: 200 }").stripe("lookup: { timeout: 200ms }");
+    answer_questions(&rig.app, Reply::status(200));
+    rig.app.hold_if(is_question);
+    rig.start().deliver(&Hook::stripe("evt_1")).is(200, "held");
+}
+
+#[test]
+fn a_batch_cannot_be_looked_up() {
+    let rig = rig(Store::Embedded, "{ status: 200 }").stripe("batch: { items: 'json:' }");
+    run(&mut rig.command(&["check"]))
+        .exits(2)
+        .complains("lookup")
+        .complains("batch");
+}
+
+fn a_late_attempt_is_looked_up_too(store: Store) {
+    let rig = rig(store, "{ status: 200 }").stripe("mode: inbox");
+    answer_questions(&rig.app, Reply::status(200));
+    wait_until_done(&rig.start(), &Hook::stripe("evt_1"));
+    assert_eq!(questions(&rig.app), ["/events/evt_1"]);
+    assert_eq!(rig.app.count(), 2);
+}
+
+fn the_sweeper_asks_after_a_crash(store: Store) {
+    let rig = rig(store, "{ status: 200 }").with("upstream: { timeout: 3s }");
+    let (mut gate, hook) = (rig.start(), Hook::stripe("evt_1"));
+    rig.app.hold();
+    let _first = gate.begin_held(&hook, &rig.app);
+    gate.restart();
+    rig.app.release();
+
+    // No sender retries before the question is asked.
+    rig.app.wait_for(2);
+    wait_until_done(&gate, &hook);
+    assert_eq!(questions(&rig.app).last().unwrap(), "/events/evt_1");
+    assert_eq!(rig.app.count() - questions(&rig.app).len(), 1);
+}
