@@ -5,12 +5,11 @@ use std::path::PathBuf;
 
 use secrecy::SecretString;
 
+use super::admin::DEFAULT_LISTEN;
 use super::node::{Findings, Node, Section};
+use super::process::address;
 use super::secret::Outside;
 use super::{Finding, Layers, Problems};
-
-const DEFAULT_LISTEN: SocketAddr =
-    SocketAddr::new(std::net::IpAddr::V4(std::net::Ipv4Addr::LOCALHOST), 9091);
 
 pub struct AdminAccess {
     pub listen: SocketAddr,
@@ -35,9 +34,9 @@ impl AdminAccess {
         let findings = Findings::default();
         let access = Node::root(&tree, &findings).section(|root| {
             root.within("admin", |admin| {
-                let listen = admin.get("listen").map_or(Some(DEFAULT_LISTEN), |node| {
-                    node.parse_as("an address such as 127.0.0.1:9091")
-                });
+                let listen = admin
+                    .get("listen")
+                    .map_or(Some(DEFAULT_LISTEN), |node| address(&node));
                 let tokens = admin.require("tokens", "the admin API is off without one");
                 let token = token.or_else(|| strongest(&tokens?, &outside));
                 Some(Self {

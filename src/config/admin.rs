@@ -1,6 +1,6 @@
 //! The admin listener and its tokens.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 
 use secrecy::ExposeSecret;
 
@@ -9,10 +9,11 @@ use super::process::address;
 use super::secret::Outside;
 use crate::admin::{Settings, Token};
 
+pub const DEFAULT_LISTEN: SocketAddr = SocketAddr::new(IpAddr::V4(Ipv4Addr::LOCALHOST), 9091);
+
 pub fn read(root: &Section, outside: &Outside) -> Settings {
     root.within("admin", |admin| Settings {
-        listen: (admin.read("listen", address))
-            .unwrap_or(SocketAddr::from((Ipv4Addr::LOCALHOST, 9091))),
+        listen: (admin.read("listen", address)).unwrap_or(DEFAULT_LISTEN),
         tokens: (admin.read("tokens", |node| tokens(node, outside))).unwrap_or_default(),
     })
 }

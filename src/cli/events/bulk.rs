@@ -1,39 +1,18 @@
 //! One action on every event that matches, a page at a time.
 
-use jiff::Timestamp;
-
 use super::api::Api;
 use super::filters::Filters;
 use super::order::Clerk;
 use super::terminal::Progress;
-use crate::admin::wire::{EventsQuery, State, Summary, Target};
+use crate::admin::wire::{State, Summary, Target};
 
-/// What a query matched before anything was changed.
-pub struct Census {
-    query: EventsQuery,
-    pub count: usize,
-    /// On the store's clock. A replayed event that fails again is listed again, with a later time.
-    last_change: Timestamp,
-}
-
-impl Census {
-    pub async fn take(api: &Api, filters: &Filters, state: State) -> anyhow::Result<Self> {
-        let query = filters.query(Some(state));
-        let (mut count, mut last_change) = (0, Timestamp::MIN);
-        let mut pages = api.pages(query.clone());
-        while let Some(page) = pages.next().await? {
-            count += page.len();
-            last_change = page
-                .iter()
-                .map(|event| event.changed_at)
-                .fold(last_change, Ord::max);
-        }
-        Ok(Self {
-            query,
-            count,
-            last_change,
-        })
+pub async fn count(api: &Api, filters: &Filters, state: State) -> anyhow::Result<usize> {
+    let mut pages = api.pages(filters.query(Some(state)));
+    let mut count = 0;
+    while let Some(page) = pages.next().await? {
+        count += page.len();
     }
+    Ok(count)
 }
 
 /// Acts on the matching events in these states. Gives whether every action was accepted.
@@ -42,21 +21,25 @@ pub async fn run(
     filters: &Filters,
     states: &[State],
 ) -> anyhow::Result<bool> {
-    let mut censuses = Vec::new();
+    let mut total = 0;
     for &state in states {
-        censuses.push(Census::take(clerk.api, filters, state).await?);
+        total += count(clerk.api, filters, state).await?;
     }
-    let finished = act(&mut clerk, censuses).await;
+    let finished = act(&mut clerk, filters, states, Progress::towards(total)).await;
     clerk.sum_up();
     finished.map(|()| clerk.refused_none())
 }
 
-async fn act(clerk: &mut Clerk<'_>, censuses: Vec<Census>) -> anyhow::Result<()> {
-    let mut progress = Progress::towards(censuses.iter().map(|census| census.count).sum());
-    for census in censuses.into_iter().filter(|census| census.count > 0) {
-        let mut pages = clerk.api.pages(census.query);
-        while let Some(mut page) = pages.next().await? {
-            page.retain(|event| event.changed_at <= census.last_change);
+/// This ends even if every replay fails again: a listing leaves out what was acted on since it began.
+async fn act(
+    clerk: &mut Clerk<'_>,
+    filters: &Filters,
+    states: &[State],
+    mut progress: Progress,
+) -> anyhow::Result<()> {
+    for &state in states {
+        let mut pages = clerk.api.pages(filters.query(Some(state)));
+        while let Some(page) = pages.next().await? {
             for events in page.chunk_by(|a, b| a.source == b.source) {
                 let Some(first) = events.first() else {
                     continue;

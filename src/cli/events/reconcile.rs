@@ -106,8 +106,8 @@ impl Tally {
         *match state {
             Some(State::Done) => &mut self.done,
             Some(State::Skipped) => &mut self.skipped,
-            Some(open) => self.open.entry(open).or_default(),
-            None => &mut self.never_seen,
+            Some(state) if state.is_open() => self.open.entry(state).or_default(),
+            _ => &mut self.never_seen,
         } += 1;
     }
 }

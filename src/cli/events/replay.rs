@@ -1,5 +1,5 @@
 use super::api::Api;
-use super::bulk::{self, Census};
+use super::bulk;
 use super::order::{Clerk, Options, Selected, Selection};
 use super::terminal::remark;
 use crate::admin::wire::{Action, State};
@@ -20,7 +20,7 @@ impl Replay {
             Selected::Many(filters) => filters,
         };
         if filters.state.is_none() {
-            let Census { count, .. } = Census::take(api, &filters, State::NeedsReview).await?;
+            let count = bulk::count(api, &filters, State::NeedsReview).await?;
             if count > 0 {
                 remark(format_args!(
                     "left out {count} needing review, on which the app may have acted; --state needs_review replays those"

@@ -6,8 +6,9 @@ use super::bulk;
 use super::order::{Clerk, Options, Selected, Selection};
 use crate::admin::wire::{Action, Resolution, State};
 
-/// Nothing moves these on but an operator, or perhaps the sender.
-const STUCK: [State; 2] = [State::NeedsReview, State::Failed];
+/// Nothing moves these on but an operator, or perhaps the sender. In this order, no event that
+/// is resolved as failed is met again.
+const STUCK: [State; 2] = [State::Failed, State::NeedsReview];
 
 #[derive(clap::Args)]
 pub struct Resolve {

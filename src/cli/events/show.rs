@@ -38,7 +38,6 @@ impl Show {
                     message,
                 }) => {
                     remark(message);
-                    remark("`oncegate events list --find TEXT` searches keys and labels");
                     return Ok(false);
                 }
                 _ => return Err(error),
