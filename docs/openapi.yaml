@@ -1,1 +1,376 @@
 openapi: 3.1.0
+info:
+  title: oncegate admin API
+  version: "1"
+  description: Find events, see why they are as they are, and replay, resolve or forget them.
+  license: { name: Apache-2.0, identifier: Apache-2.0 }
+security:
+  - token: []
+
+paths:
+  /v1/sources:
+    get:
+      operationId: listSources
+      summary: Sources, their open events and the health of the store
+      description: Answers during a store outage too.
+      responses:
+        "200":
+          description: The sources, by name.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Sources" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+
+  /v1/events:
+    get:
+      operationId: listEvents
+      summary: One page of events, open states first
+      description: Repeat the query with `next` as its `cursor` until `next` is null.
+      parameters:
+        - name: source
+          in: query
+          description: A source's name. Without it, every source.
+          schema: { type: string }
+        - name: state
+          in: query
+          description: Any but `forgotten`. Without it, every state.
+          schema: { $ref: "#/components/schemas/State" }
+        - name: since
+          in: query
+          description: Only events first seen at or after this instant.
+          schema: { type: string, format: date-time }
+        - name: find
+          in: query
+          description: Part of a key or a label in any letter case, or the exact key of a batch's element.
+          schema: { type: string }
+        - name: cursor
+          in: query
+          description: The `next` of the page before.
+          schema: { type: string }
+        - name: limit
+          in: query
+          description: The most events in the page.
+          schema: { type: integer, minimum: 1, maximum: 500, default: 100 }
+      responses:
+        "200":
+          description: A page, which may be short or empty while `next` is set.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Events" }
+        "400": { $ref: "#/components/responses/Invalid" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /v1/event:
+    get:
+      operationId: getEvent
+      summary: One event and its history
+      parameters:
+        - name: source
+          in: query
+          required: true
+          description: A source's name.
+          schema: { type: string }
+        - name: key
+          in: query
+          required: true
+          description: As listed, as the sender's own id, or as Oncegate-Event gave it. An element's key leads to its batch.
+          schema: { type: string }
+        - name: request
+          in: query
+          description: Include the stored request.
+          schema: { type: boolean, default: false }
+      responses:
+        "200":
+          description: The event.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Event" }
+        "400": { $ref: "#/components/responses/Invalid" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /v1/actions:
+    post:
+      operationId: act
+      summary: Replay, resolve or forget events
+      description: Needs the operator role, in a dry run too. Each event succeeds or is refused on its own.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/Order" }
+      responses:
+        "200":
+          description: A result for each event, in the order given.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/Results" }
+        "400": { $ref: "#/components/responses/Invalid" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /v1/states:
+    post:
+      operationId: getStates
+      summary: The state of each of many keys
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/StatesQuery" }
+      responses:
+        "200":
+          description: A state for each key, in the order given.
+          content:
+            application/json:
+              schema: { $ref: "#/components/schemas/States" }
+        "400": { $ref: "#/components/responses/Invalid" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/NotFound" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /v1/openapi.yaml:
+    get:
+      operationId: getDescription
+      summary: This file
+      security: []
+      responses:
+        "200":
+          description: This file.
+          content:
+            application/yaml: {}
+
+components:
+  securitySchemes:
+    token: { type: http, scheme: bearer, description: A secret from `admin.tokens`. }
+
+  responses:
+    Invalid:
+      description: The query or the body is malformed, or past a limit.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Unauthorized:
+      description: The token is missing or unknown.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Forbidden:
+      description: The token is a viewer's.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    NotFound:
+      description: There is no such source or event.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    TooLarge:
+      description: The body is over 1 MiB.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Problem" }
+    Unavailable:
+      description: The store failed. An action may still have been carried out.
+      content:
+        application/json:
+          schema: { $ref: "#/components/schemas/Problem" }
+
+  schemas:
+    Problem:
+      type: object
+      required: [error]
+      unevaluatedProperties: false
+      properties:
+        error: { type: string, description: "What is wrong and what to do." }
+
+    State:
+      type: string
+      enum: [needs_review, failed, spooled, queued, in_progress, skipped, done, forgotten]
+
+    Counts:
+      description: Open events by state. `spooled` is this replica's alone, and the only count during a store outage.
+      type: object
+      propertyNames: { enum: [needs_review, failed, spooled, queued, in_progress] }
+      additionalProperties: { type: integer }
+
+    Sources:
+      type: object
+      required: [store, sources, orphans]
+      unevaluatedProperties: false
+      properties:
+        store: { $ref: "#/components/schemas/StoreHealth" }
+        sources: { type: array, items: { $ref: "#/components/schemas/Source" } }
+        orphans: { type: array, items: { $ref: "#/components/schemas/Orphan" } }
+
+    StoreHealth:
+      type: object
+      required: [up, error, evicting]
+      unevaluatedProperties: false
+      properties:
+        up: { type: boolean }
+        error: { type: [string, "null"] }
+        evicting: { type: [string, "null"], description: "The policy under which Redis evicts keys, if it does." }
+
+    Source:
+      type: object
+      required: [name, id, provider, mode, open]
+      unevaluatedProperties: false
+      properties:
+        name: { type: string }
+        id: { type: string }
+        provider: { type: [string, "null"] }
+        mode: { type: string, enum: [proxy, inbox, observe] }
+        open: { $ref: "#/components/schemas/Counts" }
+
+    Orphan:
+      description: An id that has open events and belongs to no source.
+      type: object
+      required: [id, open]
+      unevaluatedProperties: false
+      properties:
+        id: { type: string }
+        open: { $ref: "#/components/schemas/Counts" }
+
+    Events:
+      type: object
+      required: [events, next]
+      unevaluatedProperties: false
+      properties:
+        events: { type: array, items: { $ref: "#/components/schemas/Summary", unevaluatedProperties: false } }
+        next: { type: [string, "null"] }
+
+    Summary:
+      type: object
+      required: [source, key, state, reason, attempts, acknowledged, has_request, first_seen, changed_at, completed_at, next_attempt_at, expires_at, labels, element]
+      properties:
+        source: { type: string }
+        key: { type: string }
+        state: { $ref: "#/components/schemas/State" }
+        reason: { type: string, description: "Why it is in its state, in plain words." }
+        attempts: { type: integer }
+        acknowledged: { type: boolean, description: "The sender may have had a 200, and so may never send it again." }
+        has_request: { type: boolean }
+        first_seen: { type: string, format: date-time }
+        changed_at: { type: string, format: date-time }
+        completed_at: { type: [string, "null"], format: date-time }
+        next_attempt_at: { type: [string, "null"], format: date-time }
+        expires_at: { type: [string, "null"], format: date-time }
+        labels: { type: object, additionalProperties: { type: string } }
+        element: { type: [string, "null"], description: "The key asked for, when that is an element and this is its batch." }
+
+    Event:
+      type: object
+      allOf: [{ $ref: "#/components/schemas/Summary" }]
+      required: [history, request]
+      unevaluatedProperties: false
+      properties:
+        history: { type: array, items: { $ref: "#/components/schemas/Entry" }, description: "Oldest first." }
+        request:
+          description: Null unless it was asked for and is stored.
+          anyOf: [{ $ref: "#/components/schemas/Request" }, { type: "null" }]
+
+    Entry:
+      type: object
+      required: [time, times, kind, text, status, by, reason]
+      unevaluatedProperties: false
+      properties:
+        time: { type: string, format: date-time, description: "The latest of `times` occasions in a row." }
+        times: { type: integer }
+        kind: { type: string, enum: [attempt, operator, note] }
+        text: { type: string, description: "The whole entry in plain words." }
+        status: { type: [integer, "null"], description: "The app's status, for an attempt that did not succeed." }
+        by: { type: [string, "null"], description: "The name of the operator's token." }
+        reason: { type: [string, "null"], description: "The operator's reason." }
+
+    Request:
+      description: Credentials in the headers and the query read `[masked]`.
+      type: object
+      required: [method, target, headers, body, body_encoding, body_size, body_truncated]
+      unevaluatedProperties: false
+      properties:
+        method: { type: string }
+        target: { type: string }
+        headers:
+          description: Pairs of name and value.
+          type: array
+          items: { type: array, items: { type: string }, minItems: 2, maxItems: 2 }
+        body: { type: string, description: "The first 64 KiB." }
+        body_encoding: { type: string, enum: [text, base64] }
+        body_size: { type: integer }
+        body_truncated: { type: boolean }
+
+    Order:
+      type: object
+      required: [action, source, events]
+      unevaluatedProperties: false
+      properties:
+        action: { type: string, enum: [replay, resolve, forget] }
+        as: { type: [string, "null"], enum: [done, skipped, failed, null], description: "For resolve alone." }
+        source: { type: string }
+        events: { type: array, items: { $ref: "#/components/schemas/Target" }, maxItems: 500 }
+        reason: { type: string, description: "At most 500 bytes. Required except in a dry run." }
+        dry_run: { type: boolean, default: false }
+
+    Target:
+      type: object
+      required: [key]
+      unevaluatedProperties: false
+      properties:
+        key: { type: string }
+        expected_state:
+          description: The action is refused if the event is in another state.
+          anyOf: [{ $ref: "#/components/schemas/State" }, { type: "null" }]
+
+    Results:
+      type: object
+      required: [dry_run, results]
+      unevaluatedProperties: false
+      properties:
+        dry_run: { type: boolean }
+        results: { type: array, items: { $ref: "#/components/schemas/Effect" } }
+
+    Effect:
+      type: object
+      required: [key, ok, state, error]
+      unevaluatedProperties: false
+      properties:
+        key: { type: string }
+        ok: { type: boolean }
+        state:
+          description: If `ok`, the state that the event has, or would have, afterwards.
+          anyOf: [{ $ref: "#/components/schemas/State" }, { type: "null" }]
+        error: { type: [string, "null"], description: "If not, why and what to do." }
+
+    StatesQuery:
+      type: object
+      required: [source, keys]
+      unevaluatedProperties: false
+      properties:
+        source: { type: string }
+        keys: { type: array, items: { type: string }, maxItems: 1000 }
+
+    States:
+      type: object
+      required: [states]
+      unevaluatedProperties: false
+      properties:
+        states: { type: array, items: { $ref: "#/components/schemas/KeyState" } }
+
+    KeyState:
+      type: object
+      required: [key, state, batch]
+      unevaluatedProperties: false
+      properties:
+        key: { type: string }
+        state:
+          description: Null if it was never seen, or has expired.
+          anyOf: [{ $ref: "#/components/schemas/State" }, { type: "null" }]
+        batch: { type: [string, "null"], description: "For an element, the key of its batch." }

@@ -28,8 +28,8 @@ impl Admin {
             return Err(Error::Forbidden(token.name.clone()));
         }
         at_most(wire::MOST_EVENTS, order.events.len(), "events")?;
-        let length = order.reason.trim().chars().count();
-        at_most(wire::LONGEST_REASON, length, "characters of reason")?;
+        let length = order.reason.trim().len();
+        at_most(wire::LONGEST_REASON, length, "bytes of reason")?;
         if length == 0 && !order.dry_run {
             return Err(Error::Invalid(
                 "reason is missing; say why, for whoever reads the event's history".into(),

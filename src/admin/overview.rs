@@ -1,7 +1,7 @@
 //! How much is open, under the configured sources and under ids that none of them has.
 
+use super::Admin;
 use super::wire::{self, Counts, Orphan, State, StoreHealth};
-use super::{Admin, Error};
 use crate::attempt::Lane;
 use crate::ledger::{Book, Capacity, Shelf, Stock};
 use crate::model::Key;
@@ -9,10 +9,10 @@ use crate::store::{Scope, StoreError};
 
 impl Admin {
     /// Answers during a store outage too, since that is when people ask.
-    pub async fn sources(&self) -> Result<wire::Sources, Error> {
+    pub async fn sources(&self) -> wire::Sources {
         let mut sources = Vec::new();
         for lane in &self.lanes {
-            sources.push(source(lane).await?);
+            sources.push(source(lane).await);
         }
         let from_store = async {
             let health = self.ledger.health().await?;
@@ -25,7 +25,7 @@ impl Admin {
             Ok(seen) => (None, seen),
             Err(error) => (Some(error.to_string()), Default::default()),
         };
-        Ok(wire::Sources {
+        wire::Sources {
             store: StoreHealth {
                 up: error.is_none(),
                 error,
@@ -33,7 +33,7 @@ impl Admin {
             },
             sources,
             orphans,
-        })
+        }
     }
 
     pub fn ids(&self) -> Vec<Scope> {
@@ -60,18 +60,18 @@ impl Admin {
     }
 }
 
-async fn source(lane: &Lane) -> Result<wire::Source, StoreError> {
+async fn source(lane: &Lane) -> wire::Source {
     let spooled = match &lane.spool {
-        Some(spool) => spool.take_stock().await?.on(Shelf::Queued).count,
-        None => 0,
+        Some(spool) => (spool.take_stock().await.ok()).map(|stock| stock.on(Shelf::Queued).count),
+        None => Some(0),
     };
-    Ok(wire::Source {
+    wire::Source {
         name: lane.source.name.clone(),
         id: lane.source.id.to_string(),
         provider: lane.source.provider.clone(),
         mode: lane.source.mode.to_string(),
-        open: [(State::Spooled, spooled)].into(),
-    })
+        open: Counts::from_iter(spooled.map(|count| (State::Spooled, count))),
+    }
 }
 
 fn counts(stock: &Stock) -> Counts {

@@ -23,7 +23,7 @@ pub const OPENAPI: &str = "/v1/openapi.yaml";
 pub const MOST_EVENTS: usize = 500;
 /// In one `StatesQuery`.
 pub const MOST_KEYS: usize = 1000;
-/// Of a reason, in characters.
+/// Of a reason, in bytes.
 pub const LONGEST_REASON: usize = 500;
 
 /// The body of every answer that is not a 200.

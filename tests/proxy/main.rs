@@ -12,6 +12,8 @@
 #[macro_use]
 mod support;
 
+mod admin;
+mod admin_listing;
 mod backlog;
 mod bad_input;
 mod batches;
