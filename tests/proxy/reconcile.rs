@@ -53,7 +53,7 @@ fn an_export_is_read_by_column_from_a_file_or_standard_input() {
     let rig = rig(Store::Embedded);
     let gate = rig.start();
     gate.deliver(&Hook::stripe("evt_1")).is(200, "forwarded");
-    let export = "\u{feff}Sum;Event ID\r\n1,50; evt_1 \r\n;\r\n2,00;\"evt_1\"\r\n";
+    let export = "\u{feff}May 2026\r\nSum;Event ID\r\n1,50; evt_1 \r\n;\r\n2,00;\"evt_1\"\r\n";
     for flags in ["--column event_id", "--column 2"] {
         reconcile(&rig, &gate, export, flags)
             .exits(0)

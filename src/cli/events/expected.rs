@@ -40,6 +40,11 @@ pub fn keys(bytes: &[u8], column: Option<&Column>) -> anyhow::Result<Vec<String>
     let tables = tables.into_iter().collect::<Result<Vec<_>, _>>()?;
     let (rows, index) = locate(&tables, column)?;
 
+    let rows = match rows.split_last() {
+        Some((last, above)) if column.is_some() && last.is_total(index) => above,
+        _ => rows,
+    };
+
     let mut seen = HashSet::new();
     let mut keys = Vec::new();
     for row in rows {
@@ -52,11 +57,15 @@ pub fn keys(bytes: &[u8], column: Option<&Column>) -> anyhow::Result<Vec<String>
     Ok(keys)
 }
 
-/// The first key, if it alone has no digit.
+/// The first key, if it has no digit and most others have one.
 pub fn likely_header(keys: &[String]) -> Option<&str> {
-    let has_digit = |key: &String| key.contains(|c: char| c.is_ascii_digit());
     let (first, rest) = keys.split_first()?;
-    (!has_digit(first) && !rest.is_empty() && rest.iter().all(has_digit)).then_some(first)
+    let numbered = rest.iter().filter(|key| has_digit(key)).count();
+    (!has_digit(first) && numbered * 2 > rest.len()).then_some(first)
+}
+
+fn has_digit(text: &str) -> bool {
+    text.contains(|c: char| c.is_ascii_digit())
 }
 
 fn table(text: &str, delimiter: u8) -> csv::Result<Vec<Row>> {
@@ -98,7 +107,7 @@ fn locate<'a>(
             row.line,
             row.quoted()
         ),
-        (Some(Column::Numbered(number)), _) => Ok((rows, number.get() - 1)),
+        (Some(Column::Numbered(number)), _) => Ok((without_title(rows), number.get() - 1)),
         (Some(Column::Named(name)), _) => {
             let mut candidates = std::iter::once(rows).chain(tables);
             candidates
@@ -109,6 +118,17 @@ fn locate<'a>(
                     format!("no column is named {name:?}; the columns seem to be {header}")
                 })?
         }
+    }
+}
+
+/// From the first full row on, if that reads like a header.
+fn without_title(rows: &[Row]) -> &[Row] {
+    let width = rows.iter().map(Row::filled).max();
+    let full = rows.iter().position(|row| Some(row.filled()) == width);
+    let table = rows.get(full.unwrap_or(0)..).unwrap_or(rows);
+    match table.first() {
+        Some(header) if !header.cells.iter().any(|cell| has_digit(cell)) => table,
+        _ => rows,
     }
 }
 
@@ -158,6 +178,13 @@ impl Row {
         Ok(key)
     }
 
+    /// A spreadsheet's sum, which has a label and no key.
+    fn is_total(&self, index: usize) -> bool {
+        let is_label = |cell: &String| matches!(&*folded(cell), "total" | "total:" | "grandtotal");
+        let key = self.cells.get(index).filter(|key| !key.is_empty());
+        key.or(self.cells.first()).is_some_and(is_label)
+    }
+
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
@@ -190,6 +217,8 @@ mod tests {
             ("\u{feff} a \r\n\r\n\"12e45\"\r\na\r\n", None),
             ("a,\r12e45,\r", None),
             ("1,a\n2,12e45\n", Some("2")),
+            ("a,\n12e45,1\n", Some("1")),
+            ("event_id,n\na,1\n12e45,2\nTotal,3\n", named),
             ("event_id\na\n12e45\n", named),
             ("n,Event ID\n1, \"a\"\n,\n\"2,\n3\",12e45\n", named),
             ("Export, May\n\nsum;EVENT_ID\n1,5;a\n2,5;12e45\n", named),
