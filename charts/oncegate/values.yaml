@@ -17,10 +17,18 @@ config:
   listen: 0.0.0.0:8080
   metrics:
     listen: 0.0.0.0:9090
+  admin:
+    listen: 127.0.0.1:9091        # loopback, so that only the pod itself can reach it
   shutdown:                       # the pod's grace period follows from these
     delay: 5s                     # for load balancers to notice that the pod is going
     drain: 65s
   sources: {}
+
+# An operator's token named "kubectl", for `kubectl exec ... -- oncegate events`.
+admin:
+  enabled: true
+  existingSecret: ""              # if empty, the chart makes a random token and keeps it
+  secretKey: token
 
 # Secrets to mount. Use a key in config as { file: /etc/oncegate/secrets/SECRET/KEY }.
 existingSecrets: []

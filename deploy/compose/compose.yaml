@@ -1,6 +1,7 @@
-# export STRIPE_SECRET=whsec_example
+# export STRIPE_SECRET=whsec_example ADMIN_TOKEN=$(openssl rand -hex 20)
 # docker compose up --build --detach
 # docker compose exec oncegate oncegate send stripe -c /etc/oncegate/config/config.yaml --repeat 2
+# docker compose exec oncegate oncegate events list
 name: oncegate
 
 services:
@@ -13,6 +14,8 @@ services:
       - "127.0.0.1:9090:9090"
     environment:
       STRIPE_SECRET: ${STRIPE_SECRET:?set it to the signing secret of the endpoint}
+      ADMIN_TOKEN: ${ADMIN_TOKEN:?set it to a long random string}
+      ONCEGATE_CONFIG: /etc/oncegate/config/config.yaml
     volumes:
       # The folder, since a mounted file stops changing once an editor replaces it.
       - ./config:/etc/oncegate/config:ro

@@ -119,6 +119,17 @@ spec:
             description: The oldest has waited {{ $value | humanizeDuration }}.
             runbook: docs/runbook.md#oncegatedeadletters
 
+        # Only the replica that clears a dead letter away counts it.
+        - alert: OncegateDeadLettersExpired
+          expr: |-
+            sum by (namespace, job, source) (increase(oncegate_expired_dead_letters_total[1h])) > 0
+          labels:
+            severity: critical
+          annotations:
+            summary: Failed events from {{ $labels.source }} expired undelivered.
+            description: The app never accepted them, and only the sender has a copy now.
+            runbook: docs/runbook.md#oncegatedeadlettersexpired
+
         - alert: OncegateBacklogGrowing
           expr: |-
             max by (namespace, job, source) (oncegate_open_events{state="queued"})
@@ -156,6 +167,30 @@ spec:
             summary: The app refuses every queued event from {{ $labels.source }}.
             description: The sender was answered 200, and will not send them again.
             runbook: docs/runbook.md#oncegatelatedeliveryfailing
+
+        # Unlike the store, each replica has a spool of its own.
+        - alert: OncegateEventsSpooled
+          expr: |-
+            sum by (namespace, job, source) (oncegate_open_events{state="spooled"}) > 0
+          for: 10m
+          labels:
+            severity: critical
+          annotations:
+            summary: Events from {{ $labels.source }} are waiting in the spool.
+            description: '{{ $value }} were acknowledged, and are only on the disks of replicas.'
+            runbook: docs/runbook.md#oncegateeventsspooled
+
+        # The wait lets a rollout that adds a source finish.
+        - alert: OncegateOrphanedEvents
+          expr: |-
+            max by (namespace, job) (oncegate_orphaned_events) > 0
+          for: 15m
+          labels:
+            severity: warning
+          annotations:
+            summary: Open events belong to a source that is no longer configured.
+            description: '{{ $value }} will not be delivered until a source has their id.'
+            runbook: docs/runbook.md#oncegateorphanedevents
 
         - alert: OncegateReloadFailed
           expr: |-

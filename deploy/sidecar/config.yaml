@@ -1,6 +1,10 @@
 listen: 0.0.0.0:8080
 metrics:
   listen: 0.0.0.0:9090
+admin:                            # for `kubectl exec ... -- oncegate events`
+  listen: 127.0.0.1:9091
+  tokens:
+    kubectl: { secret: { file: /etc/oncegate/secrets/admin }, role: operator }
 upstream:
   url: http://127.0.0.1:3000
 pass: ["/"]                       # everything that is not a webhook

@@ -16,6 +16,8 @@ spec:
           restartPolicy: Always   # a native sidecar: it starts before the app and outlives it
           image: oncegate
           args: [serve, --config, /etc/oncegate/config/config.yaml]
+          env:
+            - { name: ONCEGATE_CONFIG, value: /etc/oncegate/config/config.yaml }
           ports:
             - { name: oncegate, containerPort: 8080 }
             - { name: gate-metrics, containerPort: 9090 }

@@ -25,6 +25,10 @@ class Cluster:
         own = [f"--kubeconfig={self.kubeconfig}", f"--cache-dir={self.lab.folder}/cache"]
         return run("kubectl", *own, *arguments, stdin=stdin).stdout
 
+    def helm(self, *arguments, stdin=""):
+        env = {"KUBECACHEDIR": f"{self.lab.folder}/cache"}
+        return run("helm", f"--kubeconfig={self.kubeconfig}", *arguments, stdin=stdin, env=env)
+
     def is_ready(self):
         try:
             return self.kubectl("get", "--raw=/readyz")

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import subprocess
 from pathlib import Path
 
@@ -104,13 +105,15 @@ def config(objects):
 
 
 def check(text, folder, secret_mounts=(), env=None):
-    """Runs `oncegate check`, with a stand-in for each secret file that a mount would supply."""
+    """Runs `oncegate check`, with a stand-in for each mounted secret that `folder` lacks."""
 
     def stand_in(match):
         assert os.path.dirname(match[0]) in secret_mounts, f"nothing mounts {match[0]}"
-        return "secret"
+        name = os.path.basename(match[0])
+        if not (folder / name).exists():
+            (folder / name).write_text(f"whsec_{secrets.token_hex()}")
+        return name
 
-    (folder / "secret").write_text("whsec_test")
     (folder / "config.yaml").write_text(re.sub(r"/etc/oncegate/[\w./-]+", stand_in, text))
     done = run(BINARY, "check", "--config", folder / "config.yaml", env=env)
     assert done.stderr == ""

@@ -13,6 +13,10 @@ def store(**settings):
     return {"config": {"store": settings}}
 
 
+def token(name, secret):
+    return {"config": {"admin": {"tokens": {name: {"secret": secret, "role": "viewer"}}}}}
+
+
 SPOOL = source(on_store_error="spool")
 VOLUME = {"persistence": {"enabled": True}}
 CLAIM = {"persistence": {"enabled": True, "existingClaim": "mine"}}
@@ -60,6 +64,8 @@ def test_the_schema_names_a_bad_value(change, key):
         ([store(password="hunter2")], "store.password would show"),
         ([store(sentinel={"password": "hunter2"})], "sentinel.password would show"),
         ([store(url="redis://:hunter2@redis")], "password in a URL"),
+        ([token("support", "hunter2")], "tokens.support.secret would show"),
+        ([token("kubectl", {"env": "MINE"})], "tokens.kubectl is set by the chart"),
     ],
 )
 def test_values_that_break_a_promise_are_refused(changes, message):
@@ -85,7 +91,7 @@ def test_so_are_a_sidecars(parent, changes, message):
 
 def test_a_parent_chart_gets_a_native_sidecar_and_no_other_pod(parent):
     objects = parent()
-    assert sorted(item["kind"] for item in objects) == ["ConfigMap", "Deployment"]
+    assert sorted(item["kind"] for item in objects) == ["ConfigMap", "Deployment", "Secret"]
     assert pod(objects)["spec"]["initContainers"] == [container(objects)]
     assert container(objects)["restartPolicy"] == "Always"
 
@@ -118,6 +124,23 @@ def test_only_a_change_that_cannot_be_reloaded_restarts_the_pods():
     before = pod(helm(values()))
     assert pod(helm(values(source(ttl="40d"), {"config": {"pass": ["/"]}}))) == before
     assert pod(helm(values(store(url="redis://other")))) != before
+
+
+def test_no_two_installs_share_an_admin_token():
+    first, second = (one(helm(values()), "Secret")["data"]["token"] for _ in range(2))
+    assert first != second
+
+
+@pytest.mark.parametrize("admin", [{"existingSecret": "mine"}, {"enabled": False}])
+def test_no_token_is_made_unless_it_is_needed(admin):
+    assert "Secret" not in [item["kind"] for item in helm(values({"admin": admin}))]
+
+
+def test_without_the_charts_token_only_the_users_own_turn_the_admin_api_on():
+    off = {"admin": {"enabled": False}}
+    assert "admin" not in config(helm(values(off)))
+    own = config(helm(values(off, token("support", {"env": "MINE"}))))
+    assert list(own["admin"]["tokens"]) == ["support"]
 
 
 def test_monitoring_comes_from_the_charts_files(parent):

@@ -1,7 +1,13 @@
 import json
+import re
+import secrets
 
+import pytest
 import yaml
-from manifests import CHART, DEPLOY, check, kustomize, one, pod, run, seconds, time_to_stop
+from container import Container
+from manifests import CHART, DEPLOY, Refused, check, kustomize, one, pod, run, seconds, time_to_stop
+
+IMAGE_ARGS = json.loads(re.search(r"^CMD (.*)", (DEPLOY / "Dockerfile").read_text(), re.M)[1])
 
 
 def test_the_generated_files_are_current(tmp_path):
@@ -22,12 +28,27 @@ def test_the_overlay_adds_monitoring_to_the_sidecar():
     assert selector.items() <= pod(base)["metadata"]["labels"].items()
 
 
-def test_compose_runs_a_valid_configuration_and_waits_for_the_drain(tmp_path):
+def compose(**env):
+    """oncegate's service, and the text of its configuration."""
     command = ["docker-compose", "-f", DEPLOY / "compose" / "compose.yaml", "config"]
-    rendered = run(*command, env={"STRIPE_SECRET": "whsec_test"}).stdout
+    rendered = run(*command, env={"STRIPE_SECRET": "whsec_test"} | env).stdout
     service = yaml.safe_load(rendered)["services"]["oncegate"]
+    return service, (DEPLOY / service["volumes"][0]["source"] / "config.yaml").read_text()
+
+
+def test_compose_runs_a_valid_configuration_and_waits_for_the_drain(tmp_path):
+    service, text = compose(ADMIN_TOKEN=secrets.token_hex())
     [mount] = service["volumes"]
-    assert f'"{mount["target"]}/config.yaml"]' in (DEPLOY / "Dockerfile").read_text()
-    text = (DEPLOY / mount["source"] / "config.yaml").read_text()
+    assert IMAGE_ARGS[-1] == f"{mount['target']}/config.yaml"
     assert "provider: stripe" in check(text, tmp_path, env=service["environment"])
     assert seconds(service["stop_grace_period"]) > time_to_stop(yaml.safe_load(text))
+
+
+def test_compose_has_no_default_admin_token():
+    with pytest.raises(Refused, match="ADMIN_TOKEN"):
+        compose(ADMIN_TOKEN="")
+
+
+def test_events_can_be_managed_from_inside_composes_container(lab):
+    service, text = compose(ADMIN_TOKEN=secrets.token_hex())
+    Container(lab, IMAGE_ARGS, service["environment"], text, {}).assert_events_can_be_managed()

@@ -65,7 +65,12 @@ def test_its_user_can_write_only_to_the_data_folder(image):
 
 
 def test_it_proxies_webhooks(image):
-    assert "The app saw each event once." in image.run("demo", "--once")
+    assert "The app charged each event once." in image.run("demo", "--once")
+
+
+def test_exec_finds_the_program_by_name(image):
+    command = ["run", "--isolation=chroot", image.name, "--", "oncegate", "events", "--help"]
+    assert "replay" in image.buildah(*command)
 
 
 def test_the_build_stage_has_the_crates_files_and_its_rust_version():

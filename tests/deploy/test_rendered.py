@@ -4,7 +4,9 @@ import json
 
 import pytest
 from cluster import Cluster
+from container import Container
 from manifests import (
+    CHART,
     DEPLOY,
     EMBEDDED,
     Refused,
@@ -17,6 +19,7 @@ from manifests import (
     kustomize,
     mounts,
     pod,
+    run,
     time_to_stop,
     values,
 )
@@ -29,10 +32,20 @@ EVERYTHING = {
     "config": {
         "listen": "[::]:8443",
         "pass": ["/"],
+        "admin": {
+            "tokens": {
+                "auditor": {
+                    "secret": {"file": "/etc/oncegate/secrets/mine/other"},
+                    "role": "viewer",
+                }
+            }
+        },
         "metrics": {"listen": "0.0.0.0:9999"},
         "shutdown": {"delay": "1500ms", "drain": "2m 5s"},
         "sources": {"stripe": {"limits": {"open_events": 5_000_000}}},
     },
+    "admin": {"existingSecret": "mine", "secretKey": "operator"},
+    "existingSecrets": ["shop-webhooks", "mine"],
     "env": [{"name": "TZ", "value": "UTC"}],
     "dashboard": {"enabled": True},
     "service": {"type": "LoadBalancer", "annotations": {"example.com/internal": "true"}},
@@ -43,13 +56,19 @@ EVERYTHING = {
     "nodeSelector": {"kubernetes.io/os": "linux"},
     "tolerations": [{"key": "spot", "operator": "Exists"}],
 }
+SPOOL = {"config": {"sources": {"stripe": {"on_store_error": "spool"}}}}
+TLS = {
+    "existingSecrets": ["shop-webhooks", "tls"],
+    "config": {"tls": {k: f"/etc/oncegate/secrets/tls/{k}.pem" for k in ("cert", "key")}},
+}
+NODES = [f"redis://redis-{number}:6379" for number in range(3)]
 RENDERINGS = {
     "example": lambda _: helm(values()),
     "embedded": lambda _: helm(values(EMBEDDED)),
-    "volumes": lambda _: helm(values(VOLUME)),
+    "volumes": lambda _: helm(values(VOLUME, SPOOL)),
     "everything": lambda _: helm(values(EVERYTHING), release="r" * 53),
     "parent": lambda parent: parent(),
-    "parent with volumes": lambda parent: parent(VOLUME),
+    "parent with volumes": lambda parent: parent(VOLUME, SPOOL),
     "kustomization": lambda _: kustomize("sidecar"),
 }
 
@@ -71,6 +90,11 @@ def dry_run(cluster):
     return lambda objects: cluster.apply("shop", objects, "--dry-run=server")
 
 
+def checked(objects, folder):
+    secret_mounts = [path for path, volume in mounts(objects).items() if "secret" in volume]
+    return check(config_text(objects), folder, secret_mounts)
+
+
 def test_the_api_server_accepts_it(objects, dry_run):
     assert dry_run(objects).count("created (server dry run)") == len(objects)
 
@@ -85,8 +109,41 @@ def test_the_api_server_refuses_a_bad_pod(dry_run, context, message):
 
 
 def test_oncegate_accepts_its_configuration(objects, tmp_path):
-    secret_mounts = [path for path, volume in mounts(objects).items() if "secret" in volume]
-    assert "provider: stripe" in check(config_text(objects), tmp_path, secret_mounts)
+    assert "provider: stripe" in checked(objects, tmp_path)
+
+
+def test_oncegate_accepts_tls(tmp_path):
+    files = ["-keyout", tmp_path / "key.pem", "-out", tmp_path / "cert.pem"]
+    run("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=hooks", *files)
+    assert "tls: on" in checked(helm(values(TLS)), tmp_path)
+
+
+@pytest.mark.parametrize(
+    "store", [{"cluster": NODES}, {"sentinel": {"master": "main", "nodes": NODES}}]
+)
+def test_oncegate_accepts_each_kind_of_redis(store, tmp_path):
+    changed = values({"config": {"store": store}}, VOLUME, SPOOL)
+    del changed["config"]["store"]["url"]
+    objects = helm(changed)
+    assert store.items() <= config(objects)["store"].items()
+    assert "on_store_error: spool" in checked(objects, tmp_path)
+
+
+def test_events_can_be_managed_from_inside_the_pod_with_no_flags(objects, lab):
+    Container.of_pod(lab, objects).assert_events_can_be_managed()
+
+
+def test_an_upgrade_keeps_the_admin_token(cluster):
+    def token_after_upgrade(replicas):
+        command = ["upgrade", "--install", "hooks", CHART, "-n", "upgraded", "--values", "-"]
+        cluster.helm(*command, stdin=json.dumps(values({"replicaCount": replicas})))
+        secret = ["secret/hooks-oncegate-admin", "-o", "jsonpath={.data.token}"]
+        return cluster.kubectl("get", "-n", "upgraded", *secret)
+
+    cluster.add_restricted_namespace("upgraded")
+    first = token_after_upgrade(2)
+    assert first
+    assert token_after_upgrade(3) == first
 
 
 def test_the_grace_period_covers_the_delay_and_the_drain(objects):

@@ -18,6 +18,7 @@ SOURCES = {
     for name, settings in {
         "orders": {},
         "pushes": {"on_app_error": "queue", "on_store_error": "forward"},
+        "refunds": {"on_store_error": "spool"},
     }.items()
 }
 
@@ -103,7 +104,7 @@ def event(key, status=200, **more):
 
 def send_traffic(first, second):
     for number in range(50):
-        for path in ("/orders", "/pushes"):
+        for path in ("/orders", "/pushes", "/refunds"):
             first.deliver(path, event(number), {})
             if number % 5 == 0:
                 second.deliver(path, event(number), {})
@@ -117,7 +118,7 @@ def send_traffic(first, second):
 def prometheus(tmp_path_factory):
     with Lab(tmp_path_factory.mktemp("monitoring")) as lab:
         app_port, store = start_app(lab), lab.redis()
-        gates = [lab.gate(app_port, SOURCES, store=store) for _ in range(2)]
+        gates = [lab.gate(app_port, SOURCES, store=store, data_dir=name) for name in ("a", "b")]
         prometheus = start_prometheus(lab, gates)
         # A rate needs a sample from before the traffic.
         prometheus.wait_for_both_replicas("oncegate_store_up == 1")
@@ -134,6 +135,8 @@ def prometheus(tmp_path_factory):
         for gate in gates:
             assert request(gate.port, "/orders", event("late")).outcome == "store_unavailable"
             gate.deliver("/pushes", event("late"), {})
+            gate.deliver("/refunds", event(gate.port), {})
+        prometheus.wait_for_both_replicas('oncegate_open_events{state="spooled"} == 1')
         prometheus.wait_for_both_replicas(
             'oncegate_requests_total{source="pushes", outcome="unguarded"} > 0'
         )

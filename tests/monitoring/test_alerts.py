@@ -161,6 +161,14 @@ CASES = [
         both("oldest_open_seconds", "0+60x50 0x9", state="failed"),
     ),
     fires(
+        "DeadLettersExpired",
+        "on one event",
+        replica("expired_dead_letters_total", "0x9 1x60", source="stripe"),
+        11,
+        SOURCE,
+    ),
+    quiet("DeadLettersExpired", "across a restart", both("expired_dead_letters_total", "4x9 0x60")),
+    fires(
         "BacklogGrowing",
         "on steady growth",
         queued("0+20x60"),
@@ -192,6 +200,28 @@ CASES = [
         "LateDeliveryFailing", "while others succeed", late(app_error="0+1x60", forwarded="0+1x60")
     ),
     quiet("LateDeliveryFailing", "while the app restarts", late(app_error="0x19 3 6 9x40")),
+    fires(
+        "EventsSpooled",
+        "and adds up the replicas",
+        both("open_events", "3x20", state="spooled"),
+        11,
+        SOURCE,
+        "6 were acknowledged, and are only on the disks of replicas.",
+    ),
+    quiet(
+        "EventsSpooled",
+        "in a failover",
+        both("open_events", "0 9 9 0x60", state="spooled") + queued("3x60"),
+    ),
+    fires(
+        "OrphanedEvents",
+        "and counts each event once",
+        replica("orphaned_events", "3x20") + replica("orphaned_events", "3x20", "b"),
+        16,
+        DEPLOYMENT,
+        "3 will not be delivered until a source has their id.",
+    ),
+    quiet("OrphanedEvents", "in a rollout", replica("orphaned_events", "0 2x9 0x60")),
     fires(
         "ReloadFailed",
         "for one replica",

@@ -49,7 +49,7 @@ def test_every_query_of_a_panel_returns_data(prometheus, title, choice):
 
 def test_the_dashboard_leads_with_duplicates_and_store_errors_by_source(prometheus):
     duplicates, errors = (plotted(prometheus, title) for title in list(PANELS)[:2])
-    assert set(duplicates) == {"orders", "pushes"}
+    assert set(duplicates) == {"orders", "pushes", "refunds"}
     assert all(0 < share < 1 for share in duplicates.values())
     assert errors["orders store_unavailable"] > 0
     assert errors["pushes unguarded"] > 0
@@ -60,8 +60,12 @@ def test_an_event_that_two_replicas_report_is_plotted_once(prometheus):
     assert plotted(prometheus, "Open events")["shop oncegate orders needs_review"] == 1
 
 
+def test_the_spools_of_two_replicas_are_added_up(prometheus):
+    assert plotted(prometheus, "Spooled events")["shop oncegate refunds"] == 2
+
+
 @pytest.mark.parametrize(
-    ("name", "offered"), [("namespace", {"shop"}), ("source", {"orders", "pushes"})]
+    ("name", "offered"), [("namespace", {"shop"}), ("source", {"orders", "pushes", "refunds"})]
 )
 def test_a_variable_offers_what_is_running(prometheus, name, offered):
     series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", VARIABLES[name]["query"]).groups()

@@ -120,6 +120,8 @@ fn the_demo_shows_repeats_and_leaves_nothing_behind() {
         .env("TMPDIR", dir.path()))
     .exits(0)
     .prints("forwarded")
-    .prints("duplicate");
+    .prints("duplicate")
+    .prints("evt_4  lists it as failed")
+    .prints("evt_4  charged once");
     assert_eq!(dir.path().read_dir().unwrap().count(), 0);
 }

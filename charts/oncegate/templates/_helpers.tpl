@@ -34,7 +34,17 @@ labels:
 {{- else -}}
   {{- $_ := unset $config "store" -}}
 {{- end -}}
+{{- if .Values.admin.enabled -}}
+  {{- $token := dict "role" "operator" "secret" (dict "file" "/etc/oncegate/admin/token") -}}
+  {{- $_ := merge $config (dict "admin" (dict "tokens" (dict "kubectl" $token))) -}}
+{{- else if not (dig "admin" "tokens" "" $config) -}}
+  {{- $_ := unset $config "admin" -}}
+{{- end -}}
 {{- toYaml $config -}}
+{{- end }}
+
+{{- define "oncegate.adminSecret" -}}
+{{- .Values.admin.existingSecret | default (print (include "oncegate.fullname" .) "-admin") -}}
 {{- end }}
 
 {{/* Which volume holds data_dir: "single", "per-pod", or nothing. */}}

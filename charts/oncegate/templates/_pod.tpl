@@ -15,6 +15,12 @@ scope: see docs/kubernetes.md.
 - name: oncegate-config
   configMap:
     name: {{ include "oncegate.fullname" . | quote }}
+{{- if .Values.admin.enabled }}
+- name: oncegate-admin
+  secret:
+    secretName: {{ include "oncegate.adminSecret" . | quote }}
+    items: [{ key: {{ quote .Values.admin.secretKey }}, path: token }]
+{{- end }}
 {{- range $index, $name := .Values.existingSecrets }}
 - name: oncegate-secret-{{ $index }}
   secret:
@@ -60,10 +66,12 @@ checksum/oncegate: {{ omit $config "sources" "upstream" "pass" "public_url" | to
   image: {{ print $image.repository $version | quote }}
   imagePullPolicy: {{ $image.pullPolicy }}
   args: [serve, --config, /etc/oncegate/config/config.yaml]
-  {{- with .Values.env }}
   env:
+    - name: ONCEGATE_CONFIG
+      value: /etc/oncegate/config/config.yaml
+    {{- with .Values.env }}
     {{- toYaml . | nindent 4 }}
-  {{- end }}
+    {{- end }}
   ports:
     - name: oncegate
       containerPort: {{ include "oncegate.port" .Values.config.listen }}
@@ -89,6 +97,11 @@ checksum/oncegate: {{ omit $config "sources" "upstream" "pass" "public_url" | to
     - name: oncegate-config
       mountPath: /etc/oncegate/config
       readOnly: true
+    {{- if .Values.admin.enabled }}
+    - name: oncegate-admin
+      mountPath: /etc/oncegate/admin
+      readOnly: true
+    {{- end }}
     {{- range $index, $name := .Values.existingSecrets }}
     - name: oncegate-secret-{{ $index }}
       mountPath: /etc/oncegate/secrets/{{ $name }}

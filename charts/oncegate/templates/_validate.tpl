@@ -50,6 +50,12 @@
     {{- $problems = append $problems "config.store has a password in a URL, which would show in a ConfigMap: use config.store.password" -}}
   {{- end -}}
 {{- end -}}
+{{- range $name, $token := dig "admin" "tokens" dict $v.config -}}
+  {{- $_ := set $secrets (printf "config.admin.tokens.%s.secret" $name) $token.secret -}}
+  {{- if and $v.admin.enabled (eq $name "kubectl") -}}
+    {{- $problems = append $problems "config.admin.tokens.kubectl is set by the chart: rename it, or set admin.existingSecret" -}}
+  {{- end -}}
+{{- end -}}
 {{- range $name, $source := $v.config.sources -}}
   {{- $_ := set $secrets (printf "config.sources.%s.secrets" $name) $source.secrets -}}
   {{- if and (eq (toString $source.on_store_error) "spool") (not $v.persistence.enabled) -}}

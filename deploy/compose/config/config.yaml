@@ -1,3 +1,7 @@
+admin:                            # for `docker compose exec oncegate oncegate events`
+  listen: 127.0.0.1:9091
+  tokens:
+    compose: { secret: { env: ADMIN_TOKEN }, role: operator }
 upstream:
   url: http://app:3000
 pass: ["/"]                       # everything that is not a webhook

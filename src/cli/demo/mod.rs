@@ -1,5 +1,6 @@
 //! The real proxy on the embedded store, between a sender that retries and a sample app.
 
+mod operator;
 mod shop;
 mod story;
 
@@ -10,11 +11,15 @@ use std::time::Duration;
 use anyhow::Context;
 use serde_json::json;
 
+use self::operator::Operator;
 use self::shop::Shop;
 use self::story::Story;
+use super::events::Api;
 use super::send::{Sender, local};
 use crate::app::{self, Running};
 use crate::config::Config;
+
+const PATIENCE: Duration = Duration::from_secs(30);
 
 #[derive(clap::Args)]
 pub struct Demo {
@@ -28,9 +33,11 @@ impl Demo {
         let termination = app::termination()?;
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
         let (shop, shop_address) = Shop::start()?;
+        let token = format!("{:032x}", fastrand::u128(..));
         let settings = json!({
             "listen": "127.0.0.1:0",
             "metrics": { "listen": "127.0.0.1:0" },
+            "admin": { "listen": "127.0.0.1:0", "tokens": { "demo": { "secret": token, "role": "operator" } } },
             "data_dir": folder.path(),
             "upstream": { "url": format!("http://{shop_address}") },
             "sources": { "stripe": { "provider": "stripe", "path": "/webhooks/stripe", "secrets": ["whsec_demo"] } },
@@ -40,7 +47,9 @@ impl Demo {
             .sources
             .pop()
             .context("the demo has no source")?;
-        let sender = Sender::to(local(running.address)?, Duration::from_secs(30));
+        let sender = Sender::to(local(running.address)?, PATIENCE);
+        let admin = running.admin_address.context("the demo has no admin API")?;
+        let operator = Operator(Api::at(local(admin)?, &token.as_str().into())?);
 
         let mut out = io::stdout();
         writeln!(
@@ -52,13 +61,15 @@ impl Demo {
             sender,
             source,
             shop,
+            operator,
         }
         .tell()
         .await?;
         if !self.once {
             writeln!(
                 out,
-                "\nMetrics: http://{}/metrics\nCtrl-C stops the demo.",
+                "\nTry: ONCEGATE_TOKEN={token} oncegate events show stripe evt_4 --admin http://{admin}\n\
+                 Metrics: http://{}/metrics\nCtrl-C stops the demo.",
                 running.metrics_address
             )?;
             termination.await;

@@ -1,62 +1,127 @@
-//! What the demo's sender does. Every figure that it prints was seen on the wire or in the app.
+//! What happens in the demo. Each claim that it prints is checked on the wire or in the app.
 
+use std::fmt::Display;
 use std::io::{self, Write};
 use std::sync::Arc;
 
-use anyhow::ensure;
+use anyhow::{bail, ensure};
 use futures_util::future::try_join_all;
+use http::StatusCode;
 
+use super::operator::Operator;
 use super::shop::Shop;
+use crate::admin::wire::State;
 use crate::cli::send::{Sender, sample};
 use crate::source::Source;
+
+/// Only a very busy machine answers 503 here.
+const MOST_TRIES: usize = 10;
 
 pub struct Story {
     pub sender: Sender,
     pub source: Source,
     pub shop: Arc<Shop>,
+    pub operator: Operator,
 }
 
 impl Story {
     pub async fn tell(&self) -> anyhow::Result<()> {
-        scene("The sender misses the answer and retries twice.")?;
-        for _ in 0..3 {
-            self.deliver("evt_1").await?;
-        }
-        self.verdict("evt_1")?;
-
-        scene("Three copies arrive at the same moment. Two wait for the first one's outcome.")?;
-        try_join_all((0..3).map(|_| self.deliver("evt_2"))).await?;
-        self.verdict("evt_2")?;
-
-        scene("The app fails, so the retry goes through. The one after it does not.")?;
-        for is_broken in [true, false, false] {
-            self.shop.set_broken(is_broken);
-            self.deliver("evt_3").await?;
-        }
-        self.verdict("evt_3")?;
-
-        Ok(writeln!(io::stdout(), "\nThe app saw each event once.")?)
-    }
-
-    async fn deliver(&self, id: &str) -> anyhow::Result<()> {
-        let mut request = sample(&self.source, id, None)?;
-        request.body = format!(r#"{{"id":"{id}","type":"payment_intent.succeeded"}}"#).into();
-        let reply = self.sender.deliver(&self.source, request).await?;
+        self.retries("evt_1").await?;
+        self.copies("evt_2").await?;
+        self.failure("evt_3").await?;
+        self.dead_letter("evt_4").await?;
         Ok(writeln!(
             io::stdout(),
-            "  sender  {id}  {} {}",
-            reply.status.as_u16(),
-            reply.outcome
+            "\nThe app charged each event once."
         )?)
     }
 
-    fn verdict(&self, id: &str) -> anyhow::Result<()> {
+    async fn retries(&self, id: &str) -> anyhow::Result<()> {
+        scene("The sender misses the answer and retries twice.")?;
+        for outcome in ["forwarded", "duplicate", "duplicate"] {
+            self.expect(id, outcome).await?;
+        }
+        self.verdict(id, 1, "charged once")
+    }
+
+    async fn copies(&self, id: &str) -> anyhow::Result<()> {
+        scene("Three copies are sent at the same moment. One goes through.")?;
+        let mut outcomes = try_join_all((0..3).map(|_| self.deliver(id))).await?;
+        outcomes.sort();
+        ensure!(
+            outcomes == ["duplicate", "duplicate", "forwarded"],
+            "the copies of {id} were {outcomes:?}"
+        );
+        self.verdict(id, 1, "charged once")
+    }
+
+    async fn failure(&self, id: &str) -> anyhow::Result<()> {
+        scene("The app fails, so the retry goes through. The one after it does not.")?;
+        self.deliver_to_broken_app(id).await?;
+        self.expect(id, "forwarded").await?;
+        self.expect(id, "duplicate").await?;
+        self.verdict(id, 1, "charged once")
+    }
+
+    async fn dead_letter(&self, id: &str) -> anyhow::Result<()> {
+        scene("The app fails and the sender gives up. The request is kept as a dead letter.")?;
+        self.deliver_to_broken_app(id).await?;
+        let letter = self.operator.find(id, State::Failed).await?;
+        line("operator", id, format_args!("lists it as {}", letter.state))?;
+        self.verdict(id, 0, "not charged")?;
+
+        scene("The app is mended, and an operator replays it. A late retry is a duplicate.")?;
+        self.operator.replay(&letter, "the app is mended").await?;
+        line("operator", id, "replays it")?;
+        let settled = self.operator.find(id, State::Done).await?;
+        line(
+            "operator",
+            id,
+            format_args!("lists it as {}", settled.state),
+        )?;
+        self.expect(id, "duplicate").await?;
+        self.verdict(id, 1, "charged once")
+    }
+
+    async fn deliver_to_broken_app(&self, id: &str) -> anyhow::Result<()> {
+        self.shop.set_broken(true);
+        self.expect(id, "app_error").await?;
+        self.shop.set_broken(false);
+        Ok(())
+    }
+
+    async fn expect(&self, id: &str, expected: &str) -> anyhow::Result<()> {
+        let outcome = self.deliver(id).await?;
+        ensure!(outcome == expected, "{id} was {outcome}, not {expected}");
+        Ok(())
+    }
+
+    /// Gives the outcome of the first answer that is not "try again".
+    async fn deliver(&self, id: &str) -> anyhow::Result<String> {
+        let mut request = sample(&self.source, id, None)?;
+        request.body = format!(r#"{{"id":"{id}","type":"payment_intent.succeeded"}}"#).into();
+        for _ in 0..MOST_TRIES {
+            let reply = self.sender.deliver(&self.source, request.clone()).await?;
+            let status = reply.status.as_u16();
+            line("sender", id, format_args!("{status} {}", reply.outcome))?;
+            if reply.status != StatusCode::SERVICE_UNAVAILABLE {
+                return Ok(reply.outcome);
+            }
+        }
+        bail!("{id} was answered 503 {MOST_TRIES} times")
+    }
+
+    fn verdict(&self, id: &str, expected: u32, words: &str) -> anyhow::Result<()> {
         let charges = self.shop.charges(id);
-        ensure!(charges == 1, "the app charged {id} {charges} times");
-        Ok(writeln!(io::stdout(), "  app     {id}  charged once")?)
+        ensure!(charges == expected, "the app charged {id} {charges} times");
+        Ok(line("app", id, words)?)
     }
 }
 
 fn scene(text: &str) -> io::Result<()> {
     writeln!(io::stdout(), "\n{text}")
+}
+
+fn line(who: &str, id: &str, what: impl Display) -> io::Result<()> {
+    writeln!(io::stdout(), "  {who:8}  {id}  {what}")
 }

@@ -79,6 +79,10 @@ pub struct Rejection {
 impl Api {
     pub fn new(connection: Connection) -> anyhow::Result<Self> {
         let (address, token) = connection.resolve()?;
+        Self::at(address, &token)
+    }
+
+    pub fn at(address: Address, token: &SecretString) -> anyhow::Result<Self> {
         let authorization = format!("Bearer {}", token.expose_secret().trim());
         let tls = address
             .is_https()

@@ -16,7 +16,8 @@ mod terminal;
 use std::io;
 use std::process::ExitCode;
 
-use self::api::{Api, Connection};
+pub use self::api::Api;
+use self::api::Connection;
 
 /// The command could not do its job. Exit code 1 is kept for a "no": refused, or missing.
 const TROUBLE: u8 = 2;
