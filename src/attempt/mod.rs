@@ -5,18 +5,21 @@ mod claim;
 mod elements;
 mod lookup;
 mod operate;
+mod records;
 mod send;
 mod settle;
 mod spool;
 mod tasks;
+mod turns;
 
 use std::sync::Arc;
 
 pub use claim::{Arrived, Claim, Outage, new_owner};
 pub use elements::Survey;
 pub use send::{Exchange, Parcel, annotate, outgoing};
-pub use settle::Attempt;
+pub use settle::{Attempt, outcome_of_ruling};
 pub use tasks::Tasks;
+pub use turns::Records;
 
 use crate::ledger::Book;
 use crate::source::Source;

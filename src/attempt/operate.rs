@@ -20,11 +20,18 @@ impl Lane {
             step.write.take_if(|_| is_dry_run);
             step
         };
-        let mut page = self.book.page(key);
+        let mut page = self.book.read::<Event>(key).await?;
+        let records = page
+            .state()
+            .map(|event| event.records.clone())
+            .unwrap_or_default();
         let result = self
             .book
             .update(Operation::Operate, &mut page, None, decide)
             .await?;
+        if result.is_ok() && !is_dry_run {
+            self.tell_records(&records, page.key()).await;
+        }
         Ok(result.map(|event| Event {
             written: self.book.now(),
             ..event

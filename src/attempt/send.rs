@@ -1,9 +1,11 @@
+use std::mem::take;
 use std::sync::Arc;
 
+use futures_util::future::join;
 use http::Extensions;
 use tokio::time::Instant;
 
-use super::{Attempt, Claim, Lane};
+use super::{Attempt, Claim, Lane, Records};
 use crate::ledger::Offer;
 use crate::model::{Key, Request};
 use crate::rules::{Doubt, Ending, Obstacle, Safeguard};
@@ -15,6 +17,10 @@ pub struct Parcel<'a> {
     pub request: &'a Request,
     pub spelling: Extensions,
     pub contents: &'a Contents,
+    /// Its business records, if they were read along with something else.
+    pub records: Records,
+    /// How long it may wait for its turn at them.
+    pub until: Instant,
     /// The request to keep, unless the store has it already.
     pub offer: Option<Offer<'a>>,
 }
@@ -61,32 +67,75 @@ pub fn annotate(request: &mut upstream::Request, key: &Key, attempt: u32) {
 
 impl Lane {
     /// Takes whatever else the event needs, sends it, and settles.
-    pub async fn attempt(self: &Arc<Self>, claim: Claim, parcel: Parcel<'_>) -> Attempt {
-        let Parcel {
-            request,
-            spelling,
-            contents,
-            offer,
-        } = parcel;
-        let mut filtered = None;
-        if !contents.elements.is_empty() {
-            match Box::pin(self.take_elements(claim.page.key(), request, contents)).await {
-                Ok(request) => filtered = request.map(Box::new),
-                Err(ending) => return Box::pin(self.settle(claim, ending.into(), offer)).await,
+    pub async fn attempt(self: &Arc<Self>, claim: Claim, mut parcel: Parcel<'_>) -> Attempt {
+        let exchange = if !parcel.contents.mentions.is_empty() {
+            return Box::pin(self.attempt_in_turn(claim, parcel)).await;
+        } else if !parcel.contents.elements.is_empty() {
+            Box::pin(self.send_batch(&claim, &mut parcel)).await
+        } else {
+            self.hand_over(&claim, parcel.request, take(&mut parcel.spelling))
+                .await
+        };
+        self.settle(claim, exchange, parcel.offer).await
+    }
+
+    async fn send_batch(&self, claim: &Claim, parcel: &mut Parcel<'_>) -> Exchange {
+        match self
+            .take_elements(claim.page.key(), parcel.request, parcel.contents)
+            .await
+        {
+            Ok(filtered) => {
+                self.hand_over(
+                    claim,
+                    filtered.as_ref().unwrap_or(parcel.request),
+                    take(&mut parcel.spelling),
+                )
+                .await
             }
+            Err(ending) => ending.into(),
         }
-        let mut request = outgoing(filtered.as_deref().unwrap_or(request), spelling);
+    }
+
+    async fn attempt_in_turn(self: &Arc<Self>, claim: Claim, parcel: Parcel<'_>) -> Attempt {
+        let event = claim.page.state().cloned().unwrap_or_default();
+        let Ok(mut turns) = self
+            .turns(claim.page.key(), &event, parcel.contents, parcel.records)
+            .await
+        else {
+            return self
+                .settle(claim, Obstacle::StoreFailed.into(), parcel.offer)
+                .await;
+        };
+        let exchange = match self.take_turns(&mut turns, &event, parcel.until).await {
+            Ok(None) => {
+                self.hand_over(&claim, parcel.request, parcel.spelling)
+                    .await
+            }
+            Ok(Some(ending)) => ending.into(),
+            Err(_) => Obstacle::StoreFailed.into(),
+        };
+        // Each is true without the other, so they share a round trip.
+        let ending = exchange.ending.clone();
+        join(
+            self.settle(claim, exchange, parcel.offer),
+            self.end_turns(turns, &event, &ending),
+        )
+        .await
+        .0
+    }
+
+    async fn hand_over(&self, claim: &Claim, request: &Request, spelling: Extensions) -> Exchange {
+        let (mut request, event) = (outgoing(request, spelling), claim.page.state());
         if self.source.annotate {
             annotate(
                 &mut request,
                 claim.page.key(),
-                claim.page.state().map_or(1, |event| event.attempts),
+                event.map_or(1, |event| event.attempts),
             );
         }
-        let exchange = self.send_claimed(&claim, request).await;
-        let lookup = claim.page.state().and_then(|event| event.lookup.as_deref());
-        let exchange = self.clear_up(exchange, lookup).await;
-        self.settle(claim, exchange, offer).await
+        let exchange = self.send_claimed(claim, request).await;
+        self.clear_up(exchange, event.and_then(|event| event.lookup.as_deref()))
+            .await
     }
 
     /// Sends within the claim's lease, or not at all.

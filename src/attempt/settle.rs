@@ -8,6 +8,7 @@ use super::{Claim, Exchange, Lane, Outage};
 use crate::ledger::{Offer, Page};
 use crate::model::Outcome;
 use crate::rules::life::{self, Copy, Report};
+use crate::rules::record::{Finding, Ruling};
 use crate::rules::{Ending, Event, Obstacle, Reply, State};
 use crate::store::StoreError;
 use crate::telemetry::Operation;
@@ -32,7 +33,12 @@ impl Attempt {
         match &self.exchange.ending {
             Ending::Accepted | Ending::Confirmed => Outcome::Forwarded,
             Ending::Redundant => Outcome::Duplicate,
-            Ending::NotSent(Obstacle::SharesElements { .. }) => Outcome::InFlight,
+            Ending::NotSent(Obstacle::SharesElements { .. } | Obstacle::RecordBusy { .. }) => {
+                Outcome::InFlight
+            }
+            Ending::Ruled(ruling) if self.custody().is_some() => outcome_of_ruling(ruling),
+            Ending::Ruled(_) if self.settled.is_some() => Outcome::Overloaded,
+            Ending::Ruled(_) => Outcome::StoreUnavailable,
             Ending::Refused { .. } => Outcome::AppError,
             Ending::NotSent(Obstacle::Unreachable(_)) => Outcome::AppUnreachable,
             Ending::NotSent(
@@ -47,6 +53,14 @@ impl Attempt {
     pub fn reason(&self) -> Option<String> {
         let ending = &self.exchange.ending;
         (*ending != Ending::Accepted).then(|| ending.to_string())
+    }
+}
+
+pub fn outcome_of_ruling(ruling: &Ruling) -> Outcome {
+    match ruling.finding {
+        _ if ruling.holds() => Outcome::Held,
+        Finding::Stale { .. } => Outcome::Stale,
+        _ => Outcome::Echo,
     }
 }
 

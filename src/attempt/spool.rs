@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
-use super::{Arrived, Lane, new_owner};
+use super::{Arrived, Lane, Records, new_owner};
 use crate::ledger::{Book, Offer};
 use crate::model::Key;
 use crate::rules::Event;
@@ -55,18 +55,33 @@ impl Lane {
             fingerprint: event.fingerprint,
             labels: event.labels.clone(),
             lookup: event.lookup.clone(),
+            records: event.records.clone(),
             arrived: event.first_seen,
         };
-        let (_, request) = spool.request(&page).await?;
+        let (request, stored) = spool.request(&page).await?;
         let arrived = self
             .arrive(
-                key,
+                key.clone(),
                 &copy,
                 Intent::Enqueue,
-                Offer::Stored(&request),
+                Offer::Stored(&stored),
                 Instant::now(),
             )
             .await;
+        if let Ok(Arrived::Known {
+            event,
+            is_repeat: false,
+        }) = &arrived
+            && !copy.records.is_empty()
+        {
+            self.line_up(
+                &key,
+                event,
+                &self.source.examine_stored(&request),
+                Records::new(),
+            )
+            .await;
+        }
         let is_acknowledged = matches!(arrived, Ok(Arrived::Known { .. }));
         if is_acknowledged || !SpooledEventsStayUntilAcknowledged.holds() {
             spool.replace(&mut page, Event::default()).await?;

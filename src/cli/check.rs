@@ -128,6 +128,12 @@ fn effective(source: &Source) -> Vec<(&'static str, String)> {
                 source.pace.concurrency
             ),
         ),
+        (
+            "records",
+            joined(&Vec::from_iter(source.records.iter().map(|rule| {
+                format!("{} by {}", rule.rule.name, rule.identity)
+            }))),
+        ),
         ("success_statuses", source.success_statuses.to_string()),
         ("unknown_statuses", source.unknown_statuses.to_string()),
         (

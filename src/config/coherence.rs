@@ -2,7 +2,7 @@
 
 use super::node::{Node, Section};
 use super::route::check_captures;
-use crate::rules::OnAppError;
+use crate::rules::{OnAppError, OnUnknown};
 use crate::source::{Mode, OnStoreError, Source};
 
 pub fn check(section: &Section, source: &Source) {
@@ -26,6 +26,9 @@ pub fn check(section: &Section, source: &Source) {
                 .problem("asks about one event, so it cannot speak for a batch; remove it");
         }
     }
+    if !source.records.is_empty() {
+        check_records(section, source);
+    }
     let delivers_late = source.mode == Mode::Inbox
         || source.policy.on_app_error == OnAppError::Queue
         || source.on_store_error == OnStoreError::Spool;
@@ -37,5 +40,28 @@ pub fn check(section: &Section, source: &Source) {
             "cannot be renewed, so an app that checks its age refuses a late delivery; \
              write `resign: false` to accept that",
         );
+    }
+}
+
+fn check_records(section: &Section, source: &Source) {
+    let records = section.at("records");
+    check_captures(
+        &records,
+        &source.route,
+        source
+            .records
+            .iter()
+            .flat_map(|rule| rule.identity.selectors()),
+    );
+    if source.batch.is_some() {
+        records.problem("a batch is delivered as one request, so its elements cannot take turns; remove `records`, or write `batch: none`");
+    }
+    if source.on_store_error == OnStoreError::Forward && source.mode != Mode::Observe {
+        section.at("on_store_error").problem(
+            "`forward` would send events past the rules in `records`; use reject or spool",
+        );
+    }
+    if source.policy.on_unknown == OnUnknown::Retry {
+        section.at("on_unknown").warn("with `retry`, a record's next event may reach the app while it still works on one that timed out");
     }
 }

@@ -29,7 +29,7 @@ pub fn selector(node: &Node) -> Option<Selector> {
     node.parse()
 }
 
-fn ignored(node: Node) -> Option<Pointer> {
+pub fn ignored(node: Node) -> Option<Pointer> {
     let text = node.text()?;
     match text.trim().strip_prefix("json:").unwrap_or(text.trim()) {
         "" => node.refuse("this would ignore the whole body; name a field, as in /updated_at"),

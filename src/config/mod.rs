@@ -13,6 +13,7 @@ mod node;
 mod policy;
 mod preset;
 mod process;
+mod records;
 mod route;
 mod secret;
 mod signature;

@@ -6,7 +6,7 @@ use super::node::{Node, Section};
 use super::policy::{self, Sender};
 use super::secret::Outside;
 use super::upstream::Upstream;
-use super::{batch, coherence, delivery, handshake, identity, preset, route, signature};
+use super::{batch, coherence, delivery, handshake, identity, preset, records, route, signature};
 use crate::source::{Mode, OnMissingKey, OnStoreError, Sample, Source};
 
 /// What every source inherits.
@@ -77,6 +77,12 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
     let (retries, pace) = delivery::read(source);
     let [capacity, spool_capacity] = policy::capacities(source);
     let lookup = source.read("lookup", delivery::lookup);
+    let (records, wait) = (records::read(source), sender.wait(source));
+    let time_for_turns = if records.is_empty() {
+        Duration::ZERO
+    } else {
+        wait
+    };
     let time_with_the_app = upstream.timeout()
         + lookup
             .as_ref()
@@ -89,9 +95,10 @@ fn read(name: &str, source: &Section, shared: &Shared) -> Option<Source> {
             .read("provider", Node::text)
             .map(|name| name.trim().to_lowercase()),
         ttl: sender.ttl(source),
-        wait: sender.wait(source),
+        wait,
+        records,
         mode: source.read("mode", Node::choice).unwrap_or(Mode::Proxy),
-        policy: policy::read(source, time_with_the_app, retries),
+        policy: policy::read(source, time_for_turns + time_with_the_app, retries),
         on_store_error: source
             .read("on_store_error", Node::choice)
             .unwrap_or(OnStoreError::Reject),

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join;
 use http::Extensions;
 use tokio::time::Instant;
 
@@ -59,19 +60,18 @@ fn hold_back(lane: &Lane, pause: &Pause, reason: Option<String>) {
 }
 
 async fn send_stored(lane: &Arc<Lane>, claim: Claim) -> Attempt {
-    let obstacle = match lane.book.request(&claim.page).await {
+    let cells = claim.page.state().map_or(&[][..], |event| &event.records);
+    let (request, records) = join(lane.book.request(&claim.page), lane.read_records(cells)).await;
+    let obstacle = match request {
         Ok((request, _)) => {
             let request = lane.source.verifier.refresh(request, Millis::now());
-            let tenant = lane.source.verifier.tenant_of(&request);
-            // It was within the limits when it came, and has to go out whatever they are now.
-            let contents = lane
-                .source
-                .examine(&request, tenant.as_deref(), usize::MAX)
-                .unwrap_or_default();
+            let contents = lane.source.examine_stored(&request);
             let parcel = Parcel {
                 request: &request,
                 spelling: Extensions::new(),
                 contents: &contents,
+                records: records.unwrap_or_default(),
+                until: Instant::now(),
                 offer: None,
             };
             return lane.attempt(claim, parcel).await;

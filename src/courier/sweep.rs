@@ -77,18 +77,27 @@ async fn sweep(
 
 async fn inspect(lane: &Arc<Lane>, shelf: Shelf, entry: &Listed) -> Result<(), StoreError> {
     let (source, key) = (lane.source.name.as_str(), entry.key.as_str());
-    let mut page = lane.book.page(entry.key.clone());
+    let mut page = lane.book.page::<Event>(entry.key.clone());
     let decide = |stored: Option<&Event>, _, now| life::sweep(stored, &lane.source.policy, now);
+    let mut records = Vec::new();
     let swept = async {
         if shelf == Shelf::InProgress {
             lane.book.refresh(&mut page).await?;
+            records = page
+                .state()
+                .map(|event| event.records.clone())
+                .unwrap_or_default();
             lane.settle_by_lookup(&mut page).await?;
         }
         lane.book
             .update(Operation::Sweep, &mut page, None, decide)
             .await
     };
-    match swept.await {
+    let swept = swept.await;
+    if swept.is_ok() {
+        lane.tell_records(&records, &entry.key).await;
+    }
+    match swept {
         Ok(true) => {
             lane.metrics.expired_leases.inc();
             let on_unknown = lane.source.policy.on_unknown;

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::join;
 use tokio::time::Instant;
 
 use super::Answer;
@@ -21,7 +22,9 @@ pub async fn admit(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
     );
     let key = match &webhook.key {
         Some(key) => key.clone(),
-        None if is_inbox => webhook.key.insert(Key::generate()).clone(),
+        None if is_inbox || !webhook.contents.mentions.is_empty() => {
+            webhook.key.insert(Key::generate()).clone()
+        }
         None => return Box::pin(unkeyed(lane, webhook)).await,
     };
     let until = Instant::now() + source.wait;
@@ -33,24 +36,29 @@ pub async fn admit(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
         (false, true) => Intent::StoreAndForward,
         (false, false) => Intent::Forward,
     };
-    match lane
-        .arrive(
-            key.clone(),
-            &webhook.copy,
-            intent,
-            webhook.offer(source),
-            until,
-        )
-        .await
-    {
-        Ok(Arrived::Claimed(claim)) => {
-            attempted(lane, lane.attempt(claim, webhook.parcel(source)).await)
-        }
+    let arrival = lane.arrive(
+        key.clone(),
+        &webhook.copy,
+        intent,
+        webhook.offer(source),
+        until,
+    );
+    let (arrived, records) = match is_inbox && !webhook.copy.records.is_empty() {
+        true => Box::pin(join(arrival, lane.read_records(&webhook.copy.records))).await,
+        false => (arrival.await, Ok(Vec::new())),
+    };
+    match arrived {
+        Ok(Arrived::Claimed(claim)) => attempted(
+            lane,
+            lane.attempt(claim, webhook.parcel(source, until)).await,
+        ),
         Ok(Arrived::Known { event, is_repeat }) => {
             if is_repeat {
                 note_repeat(lane, &event, &webhook.copy);
             } else if is_inbox {
-                let _ = Box::pin(lane.introduce_elements(&key, &webhook.contents)).await;
+                let contents = &webhook.contents;
+                let lining_up = lane.line_up(&key, &event, contents, records.unwrap_or_default());
+                let _ = Box::pin(join(lane.introduce_elements(&key, contents), lining_up)).await;
             }
             Answer::to_a_repeat(outcome_of_repeat(&event), event.reply)
         }
@@ -97,7 +105,7 @@ async fn known_batch(
 
 fn attempted(lane: &Lane, attempt: Attempt) -> Answer {
     let outcome = match attempt.custody() {
-        Some(State::NeedsReview) => Outcome::Held,
+        Some(State::NeedsReview | State::Skipped) => attempt.outcome(),
         Some(State::Queued { .. }) if lane.source.policy.on_app_error == OnAppError::Queue => {
             Outcome::Queued
         }

@@ -8,8 +8,8 @@ use tokio::time::Instant;
 use super::Answer;
 use super::admit::{note_repeat, outcome_of_repeat};
 use super::webhook::{Refused, Webhook};
-use crate::attempt::{Exchange, Lane, Survey, outgoing};
-use crate::model::Outcome;
+use crate::attempt::{Exchange, Lane, Survey, outcome_of_ruling, outgoing};
+use crate::model::{Key, Outcome};
 use crate::rules::{Ending, Event};
 use crate::store::StoreError;
 
@@ -23,10 +23,28 @@ pub async fn despite(lane: &Lane, refused: Refused) -> Answer {
 }
 
 pub async fn observe(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
+    let started = lane.book.now();
     // The app goes first, so that a slow store cannot hold it up.
     let exchange = lane.send_unclaimed(webhook.outgoing(&lane.source)).await;
     let earlier = compare(lane, webhook, &exchange).await;
+    let ruling = match &earlier {
+        Ok(None) if !webhook.contents.mentions.is_empty() => {
+            let (key, was_accepted) = (
+                webhook.key.clone().unwrap_or_else(Key::generate),
+                exchange.ending == Ending::Accepted,
+            );
+            lane.observe_records(&key, &webhook.contents, started, was_accepted)
+                .await
+                .unwrap_or_default()
+        }
+        _ => None,
+    };
     let answer = Answer::as_the_app_said(exchange);
+    if let Some(ruling) = ruling {
+        return answer
+            .with_outcome(outcome_of_ruling(&ruling))
+            .because(ruling);
+    }
     match earlier {
         Ok(Some(event)) => {
             note_repeat(lane, &event, &webhook.copy);

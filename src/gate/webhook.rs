@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use http::Extensions;
+use tokio::time::Instant;
 
 use super::{Answer, admit, handshake, observe};
 use crate::attempt::{Lane, Parcel, annotate, new_owner, outgoing};
@@ -35,12 +36,14 @@ impl Webhook {
         Offer::Fresh(&source.verifier, &self.verified)
     }
 
-    pub fn parcel<'a>(&'a mut self, source: &'a Source) -> Parcel<'a> {
+    pub fn parcel<'a>(&'a mut self, source: &'a Source, until: Instant) -> Parcel<'a> {
         let spelling = std::mem::take(&mut self.spelling);
         Parcel {
             request: self.verified.request(),
             spelling,
             contents: &self.contents,
+            records: Vec::new(),
+            until,
             offer: Some(self.offer(source)),
         }
     }
@@ -68,6 +71,9 @@ pub async fn receive(lane: &Arc<Lane>, delivery: Delivery) -> Answer {
         }
         Err(refused) => return Answer::refusal(refused.outcome).because(refused.reason),
     };
+    if webhook.contents.lacks_record_key {
+        lane.metrics.missing_record_keys.inc();
+    }
     let mut answer = match source.mode {
         Mode::Observe => Box::pin(observe::observe(lane, &mut webhook)).await,
         Mode::Proxy | Mode::Inbox => admit::admit(lane, &mut webhook).await,
@@ -123,6 +129,7 @@ fn accept(lane: &Lane, delivery: Delivery) -> Result<Accepted, Box<Refused>> {
                 fingerprint: contents.fingerprint,
                 labels: std::mem::take(&mut contents.labels),
                 lookup: contents.lookup.take(),
+                records: contents.record_cells(),
                 arrived: if source.mode == Mode::Inbox {
                     lane.book.next_arrival()
                 } else {

@@ -116,7 +116,10 @@ impl Book {
     pub async fn refresh<S: Stored>(&self, page: &mut Page<S>) -> Result<(), StoreError> {
         let ledger = &self.ledger;
         let snapshot = ledger
-            .measured(Operation::Read, ledger.store.read(&page.slot))
+            .measured(
+                S::COUNTED_AS.unwrap_or(Operation::Read),
+                ledger.store.read(&page.slot),
+            )
             .await?;
         page.show(snapshot)
             .inspect_err(|_| ledger.metrics.count_error(Operation::Read))
@@ -163,7 +166,8 @@ impl Book {
         page: &mut Page<S>,
         state: S,
     ) -> Result<bool, StoreError> {
-        self.swap(Operation::Claim, page, state, None).await
+        self.swap(S::COUNTED_AS.unwrap_or(Operation::Claim), page, state, None)
+            .await
     }
 
     /// Makes sure that a write from this page which the store never confirmed has either landed

@@ -10,8 +10,10 @@ use serde::de::DeserializeOwned;
 use super::Shelf;
 use crate::model::Millis;
 use crate::rules::batch::Element;
+use crate::rules::record::Record;
 use crate::rules::{Event, State};
 use crate::store::Kind;
+use crate::telemetry::Operation;
 
 /// The whole value follows, in postcard.
 const WHOLE: u8 = 1;
@@ -20,6 +22,8 @@ const BRIEF: u8 = 2;
 
 pub trait Stored: Clone + Serialize + DeserializeOwned + Send + Sync {
     const KIND: Kind;
+    /// What calls on such cells count as, if not as the call that they serve.
+    const COUNTED_AS: Option<Operation> = None;
 
     /// How long it lives, given its source's `ttl`.
     fn lifetime(&self, ttl: Option<Duration>) -> Option<Duration>;
@@ -66,6 +70,21 @@ impl Stored for Element {
     }
 
     /// Its request was let in, and cannot be delivered without it.
+    fn is_essential(&self, _before: Option<&Self>) -> bool {
+        true
+    }
+}
+
+impl Stored for Record {
+    const KIND: Kind = Kind(b'r');
+    const COUNTED_AS: Option<Operation> = Some(Operation::Record);
+
+    /// An event that needs review keeps its turn for as long as that takes.
+    fn lifetime(&self, _ttl: Option<Duration>) -> Option<Duration> {
+        self.ttl.filter(|_| self.pending().is_none())
+    }
+
+    /// Its event was let in, and cannot be delivered without it.
     fn is_essential(&self, _before: Option<&Self>) -> bool {
         true
     }

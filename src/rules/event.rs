@@ -6,8 +6,8 @@ use std::time::Duration;
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
-use super::history::{Entry, History};
-use crate::model::Millis;
+use super::history::{Ending, Entry, History, Note};
+use crate::model::{Key, Millis};
 
 pub type Labels = Vec<(String, String)>;
 
@@ -55,6 +55,10 @@ pub struct Event {
     /// The path and query at which the app says whether it acted, for whoever finds the lease
     /// expired and has no request to go by.
     pub lookup: Option<String>,
+    /// The cells of the business records that it is about.
+    pub records: Vec<Key>,
+    /// An operator has chosen to send it whatever their rules say.
+    pub overrules: bool,
     pub history: History,
     /// What the app answered, where the source repeats that to duplicates.
     pub reply: Option<Box<Reply>>,
@@ -79,9 +83,9 @@ impl State {
 
 impl Event {
     pub(super) fn complete(&mut self, keeps_request: bool) {
-        self.state = State::Done;
+        (self.state, self.overrules) = (State::Done, false);
         if !keeps_request {
-            (self.request, self.lookup) = (None, None);
+            (self.request, self.lookup, self.records) = (None, None, Vec::new());
         }
     }
 
@@ -96,6 +100,18 @@ impl Event {
 
     pub fn lease_has_expired(&self, now: Millis) -> bool {
         matches!(self.state, State::InProgress { lease } if now >= self.written + lease)
+    }
+
+    /// Whether a rule stopped its last attempt, so that the app never saw it.
+    pub fn was_ruled_on(&self) -> bool {
+        let mut attempts = self
+            .history
+            .entries()
+            .iter()
+            .filter(|entry| matches!(entry.note, Note::Attempt(_)));
+        attempts
+            .next_back()
+            .is_some_and(|entry| matches!(entry.note, Note::Attempt(Ending::Ruled(_))))
     }
 
     pub fn last_entry(&self) -> Option<&Entry> {

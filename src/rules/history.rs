@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::operator::Action;
+use super::record::Ruling;
 use crate::model::{Key, Millis};
 
 const MOST_ENTRIES: usize = 64;
@@ -24,6 +25,8 @@ pub enum Ending {
     Redundant,
     /// No answer came, but the lookup then showed that the app had acted.
     Confirmed,
+    /// A rule about a business record kept it from the app.
+    Ruled(Box<Ruling>),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +38,9 @@ pub enum Obstacle {
     RequestUnreadable,
     SharesElements {
         with: Key,
+    },
+    RecordBusy {
+        behind: Option<Key>,
     },
 }
 
@@ -84,8 +90,15 @@ impl History {
     pub fn add(&mut self, at: Millis, note: Note) {
         let repeats_freely = matches!(&note, Note::Attempt(ending) if ending.is_free());
         match self.0.last_mut() {
-            Some(last) if repeats_freely && last.note == note => {
-                (last.at, last.times) = (at, last.times.saturating_add(1));
+            Some(last)
+                if repeats_freely
+                    && (last.note == note || last.note.is_a_wait() && note.is_a_wait()) =>
+            {
+                *last = Entry {
+                    at,
+                    times: last.times.saturating_add(1),
+                    note,
+                };
             }
             _ => self.0.push(Entry { at, times: 1, note }),
         }
@@ -97,6 +110,12 @@ impl History {
             self.0
                 .remove(oldest_attempt.filter(|&i| i < MOST_ENTRIES).unwrap_or(0));
         }
+    }
+}
+
+impl Note {
+    pub fn is_a_wait(&self) -> bool {
+        matches!(self, Self::Attempt(Ending::NotSent(obstacle)) if obstacle.is_a_wait())
     }
 }
 
@@ -115,7 +134,7 @@ impl Ending {
 impl Obstacle {
     /// Another event goes first. Nothing is wrong with the app or the store.
     pub fn is_a_wait(&self) -> bool {
-        matches!(self, Self::SharesElements { .. })
+        matches!(self, Self::SharesElements { .. } | Self::RecordBusy { .. })
     }
 }
 
@@ -140,6 +159,7 @@ impl fmt::Display for Ending {
             Self::Confirmed => {
                 f.write_str("no answer came, but the lookup showed that the app had acted")
             }
+            Self::Ruled(ruling) => ruling.fmt(f),
             Self::Redundant => f.write_str("every element had come in another request"),
             Self::Refused { status } => write!(f, "the app answered {status}"),
             Self::NotSent(obstacle) => write!(f, "not sent: {obstacle}"),
@@ -156,6 +176,12 @@ impl fmt::Display for Obstacle {
             Self::RequestUnreadable => f.write_str("its stored request is gone or unreadable"),
             Self::SharesElements { with } => {
                 write!(f, "it shares elements with {with}, which is unfinished")
+            }
+            Self::RecordBusy {
+                behind: Some(event),
+            } => write!(f, "its record is waiting for {event}, which is unfinished"),
+            Self::RecordBusy { behind: None } => {
+                f.write_str("other events of its record were quicker")
             }
             Self::StoreFailed => f.write_str("the store failed first"),
         }

@@ -7,10 +7,11 @@ mod history;
 pub mod life;
 pub mod operator;
 mod policy;
+pub mod record;
 mod safeguard;
 
 pub use event::{Event, Labels, Owner, Reply, State};
-pub use history::{Doubt, Ending, Note, Obstacle};
+pub use history::{Doubt, Ending, Entry, Note, Obstacle};
 pub use policy::{OnAppError, OnUnknown, Policy, Retries};
 pub use safeguard::Safeguard;
 

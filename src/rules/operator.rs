@@ -82,7 +82,9 @@ pub fn act(
     match order.action {
         Action::Replay => {
             (event.state, event.acknowledged, event.failures) =
-                (State::Queued { due: now }, true, 0)
+                (State::Queued { due: now }, true, 0);
+            // An old dead letter is judged first: the operator cannot know that it is stale by now.
+            event.overrules |= stored.is_settled() || stored.was_ruled_on();
         }
         Action::Resolve(Resolution::Done) => event.complete(policy.keep_requests),
         Action::Resolve(Resolution::Skipped) => event.state = State::Skipped,

@@ -9,6 +9,8 @@ pub enum Safeguard {
     UnknownOutcomesAreHeld,
     LateOwnersDoNotSend,
     WritesAreConditional,
+    PendingEventsKeepTheirTurn,
+    PendingValuesCountOnceDone,
     OperatorsWaitForAttempts,
     SpooledEventsStayUntilAcknowledged,
     ElementsOfUnfinishedBatchesAreBusy,

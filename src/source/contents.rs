@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use strum::{Display, EnumString, VariantNames};
 
-use super::{Condition, Source};
+use super::{Condition, Mention, Source};
 use crate::model::{Key, Request};
 use crate::provider::batch::{Items, Span};
 use crate::provider::{Selector, View};
@@ -34,6 +34,9 @@ pub struct Contents {
     pub fingerprint: u32,
     pub labels: Labels,
     pub lookup: Option<String>,
+    pub mentions: Vec<Mention>,
+    /// A rule applies, but the request does not name its record.
+    pub lacks_record_key: bool,
     /// Empty unless the source has `batch` and some element has a key.
     pub elements: Vec<(Span, Option<Key>)>,
 }
@@ -47,6 +50,13 @@ pub enum Oversized {
 }
 
 impl Contents {
+    pub fn record_cells(&self) -> Vec<Key> {
+        self.mentions
+            .iter()
+            .map(|mention| mention.cell.clone())
+            .collect()
+    }
+
     /// Sorted, and each once.
     pub fn element_keys(&self) -> Vec<&Key> {
         let keys: BTreeSet<_> = self
@@ -78,6 +88,17 @@ impl Source {
                 ..Contents::default()
             },
         };
+        for (position, rule) in self
+            .records
+            .iter()
+            .enumerate()
+            .filter(|(_, rule)| rule.applies_to(&view))
+        {
+            match rule.mention(position, &view, tenant) {
+                Some(mention) => contents.mentions.push(mention),
+                None => contents.lacks_record_key = true,
+            }
+        }
         for (name, selector) in &self.labels {
             let value = values_in_elements(&view, &contents, selector)
                 .or_else(|| view.get(selector).map(|value| label(&value)));
@@ -86,6 +107,13 @@ impl Source {
                 .extend(value.map(|value| (name.clone(), value)));
         }
         Ok(contents)
+    }
+
+    /// It was within the limits when it came, and has to go out whatever they are now.
+    pub fn examine_stored(&self, request: &Request) -> Contents {
+        let tenant = self.verifier.tenant_of(request);
+        self.examine(request, tenant.as_deref(), usize::MAX)
+            .unwrap_or_default()
     }
 
     fn examine_batch(
@@ -153,6 +181,6 @@ fn values_in_elements(view: &View, contents: &Contents, selector: &Selector) -> 
     (!values.is_empty()).then(|| label(values.join(" ").as_bytes()))
 }
 
-fn label(value: &[u8]) -> String {
+pub(super) fn label(value: &[u8]) -> String {
     String::from_utf8_lossy(value.get(..LONGEST_LABEL).unwrap_or(value)).into_owned()
 }

@@ -5,6 +5,7 @@ pub mod handshake;
 mod lookup;
 mod path;
 mod prefix;
+mod records;
 mod route;
 mod statuses;
 
@@ -18,6 +19,7 @@ pub use contents::{Batch, Contents, OnPartial};
 pub use lookup::Lookup;
 pub use path::{Pattern, Spellings};
 pub use prefix::Prefix;
+pub use records::{Mention, RecordRule};
 pub use route::{Condition, Route};
 pub use statuses::Statuses;
 
@@ -50,6 +52,7 @@ pub struct Source {
     pub batch: Option<Batch>,
     pub labels: Vec<(String, Selector)>,
     pub annotate: bool,
+    pub records: Vec<RecordRule>,
     pub lookup: Option<Lookup>,
     pub pace: Pace,
     pub capacity: Capacity,

@@ -42,6 +42,7 @@ pub enum Operation {
     List,
     Sweep,
     Operate,
+    Record,
     Spool,
     Health,
 }
@@ -70,6 +71,8 @@ pub struct Metrics {
     oldest_open: GaugeVec,
     dropped_log_lines: IntCounter,
     unrecorded: IntCounterVec,
+    unreadable_versions: IntCounterVec,
+    missing_record_keys: IntCounterVec,
     elements: IntCounterVec,
     reloads: IntCounterVec,
     reload_successful: IntGauge,
@@ -97,6 +100,16 @@ impl Metrics {
                 "batch_elements_total",
                 "Elements of the batches that went to the app.",
                 &["source", "result"],
+            )?,
+            unreadable_versions: add.counters(
+                "unreadable_versions_total",
+                "Events delivered without a version that could be compared.",
+                &["source"],
+            )?,
+            missing_record_keys: add.counters(
+                "missing_record_keys_total",
+                "Deliveries that matched a rule but named no record.",
+                &["source"],
             )?,
             reloads: add.counters(
                 "config_reloads_total",
@@ -247,6 +260,12 @@ impl Metrics {
                     .elements
                     .get_metric_with_label_values(&[name, "filtered"])?,
             },
+            unreadable_versions: self
+                .unreadable_versions
+                .get_metric_with_label_values(&[name])?,
+            missing_record_keys: self
+                .missing_record_keys
+                .get_metric_with_label_values(&[name])?,
             open: OpenState::VARIANTS
                 .iter()
                 .map(open)
@@ -335,6 +354,8 @@ pub struct SourceMetrics {
     pub expired_leases: IntCounter,
     pub expired_dead_letters: IntCounter,
     pub unrecorded: IntCounter,
+    pub unreadable_versions: IntCounter,
+    pub missing_record_keys: IntCounter,
     pub elements: ElementMetrics,
     open: Vec<(IntGauge, Gauge)>,
 }

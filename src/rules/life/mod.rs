@@ -7,7 +7,7 @@ use super::{
     Doubt, Ending, Event, Labels, Note, Obstacle, OnAppError, OnUnknown, Owner, Policy, Reply,
     Retries, State, Step,
 };
-use crate::model::Millis;
+use crate::model::{Key, Millis};
 
 /// An event keeps its place at the head of the queue for this many 503s in a row. After that
 /// the trouble may be its own, and the others get their turn.
@@ -24,6 +24,7 @@ pub struct Copy {
     pub fingerprint: u32,
     pub labels: Labels,
     pub lookup: Option<String>,
+    pub records: Vec<Key>,
     pub arrived: Millis,
 }
 
@@ -151,6 +152,7 @@ fn describe(event: &mut Event, copy: &Copy) {
     event.fingerprint = copy.fingerprint;
     event.labels.clone_from(&copy.labels);
     event.lookup.clone_from(&copy.lookup);
+    event.records.clone_from(&copy.records);
 }
 
 fn claimed(event: Event, owner: Owner, policy: &Policy) -> Event {
@@ -180,6 +182,46 @@ pub fn collect(
         ) if *due <= now => Step::write(claimed(event.clone(), owner, policy), true),
         _ => Step::stay(false),
     }
+}
+
+/// The event ahead of a queued one has gone, so it need not sleep on.
+pub fn wake(stored: Option<&Event>, now: Millis) -> Step<Event, ()> {
+    let is_waiting = |event: &Event| {
+        event
+            .last_entry()
+            .is_some_and(|entry| entry.note.is_a_wait())
+    };
+    match stored {
+        Some(
+            event @ Event {
+                state: State::Queued { due },
+                ..
+            },
+        ) if *due > now && is_waiting(event) => {
+            let state = State::Queued {
+                due: place_in_queue(event, now),
+            };
+            Step::write(
+                Event {
+                    state,
+                    ..event.clone()
+                },
+                (),
+            )
+        }
+        _ => Step::stay(()),
+    }
+}
+
+/// Whether an attempt that ends so says nothing against the event, so that its record's other
+/// events should go on waiting for it.
+pub fn keeps_its_place(event: &Event, ending: &Ending) -> bool {
+    let is_persistent = |entry: &super::Entry| {
+        entry.times >= PATIENCE && entry.note == Note::Attempt(ending.clone())
+    };
+    ending.is_free()
+        && !(matches!(ending, Ending::Refused { .. })
+            && event.last_entry().is_some_and(is_persistent))
 }
 
 /// What an owner has to say when its attempt is over.
@@ -287,7 +329,15 @@ fn conclude(event: &mut Event, ending: &Ending, policy: &Policy, now: Millis) {
             event.state = State::NeedsReview;
             event.acknowledged |= event.request.is_some();
         }
-        Ending::Unknown(_) | Ending::Refused { .. } | Ending::NotSent(_) => {
+        Ending::Ruled(ruling) if event.request.is_some() => {
+            event.state = if ruling.holds() {
+                State::NeedsReview
+            } else {
+                State::Skipped
+            };
+            (event.acknowledged, event.attempts) = (true, event.attempts.saturating_sub(1));
+        }
+        Ending::Unknown(_) | Ending::Refused { .. } | Ending::NotSent(_) | Ending::Ruled(_) => {
             fail(event, ending, policy, now)
         }
     }

@@ -24,6 +24,7 @@ fn copy(owner: Owner) -> Copy {
         fingerprint: 7,
         labels: Labels::new(),
         lookup: None,
+        records: Vec::new(),
         arrived: NOW,
     }
 }

@@ -1,0 +1,147 @@
+use std::cmp::Ordering;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+const LONGEST: usize = 128;
+
+/// A decimal number or an instant, kept as the sender wrote it. Part of the stored format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Version(String);
+
+impl Version {
+    /// `None` for anything else, such as a time of day without its zone.
+    pub fn read(bytes: &[u8]) -> Option<Self> {
+        let text = str::from_utf8(bytes)
+            .ok()
+            .filter(|text| text.len() <= LONGEST)?
+            .trim();
+        (Decimal::read(text).is_some() || instant(text).is_some()).then(|| Self(text.into()))
+    }
+
+    /// Exactly. `None` for a number and an instant.
+    pub fn compare(&self, other: &Self) -> Option<Ordering> {
+        match (Decimal::read(&self.0), Decimal::read(&other.0)) {
+            (Some(a), Some(b)) => Some(a.compare(&b)),
+            _ => Some(instant(&self.0)?.cmp(&instant(&other.0)?)),
+        }
+    }
+
+    pub fn is_older_than(&self, other: &Self) -> bool {
+        self.compare(other) == Some(Ordering::Less)
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+fn instant(text: &str) -> Option<Timestamp> {
+    text.parse().ok()
+}
+
+/// The number sign × 0.digits × 10^exponent, with no zero at either end of the digits.
+struct Decimal {
+    sign: i8,
+    exponent: i64,
+    digits: String,
+}
+
+impl Decimal {
+    fn read(text: &str) -> Option<Self> {
+        let (sign, text) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
+        let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
+        let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
+        let written = [whole, fraction].concat();
+        if whole.is_empty() || !written.bytes().all(|byte| byte.is_ascii_digit()) {
+            return None;
+        }
+        let significant = written.trim_start_matches('0');
+        let exponent = i64::from(exponent.parse::<i32>().ok()?) + significant.len() as i64
+            - fraction.len() as i64;
+        let digits = significant.trim_end_matches('0').to_owned();
+        Some(Self {
+            sign: if digits.is_empty() { 0 } else { sign },
+            exponent,
+            digits,
+        })
+    }
+
+    fn compare(&self, other: &Self) -> Ordering {
+        let size = (self.exponent, &self.digits).cmp(&(other.exponent, &other.digits));
+        self.sign.cmp(&other.sign).then(match self.sign {
+            0 => Ordering::Equal,
+            1 => size,
+            _ => size.reverse(),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compare(a: &str, b: &str) -> Option<Ordering> {
+        Version::read(a.as_bytes())?.compare(&Version::read(b.as_bytes())?)
+    }
+
+    #[test]
+    fn numbers_and_instants_compare_exactly() {
+        let numbers = [
+            "-10",
+            "-9.5",
+            "0",
+            "0.05",
+            "0.5",
+            "9",
+            "10",
+            "9007199254740992",
+            "9007199254740993",
+            "1e30",
+        ];
+        let instants = [
+            "2026-01-01T12:00:00+02:00",
+            "2026-01-01T10:00:00.000000001Z",
+            "2026-01-01 06:00:00-05:00",
+        ];
+        for pair in numbers.windows(2).chain(instants.windows(2)) {
+            assert_eq!(compare(pair[0], pair[1]), Some(Ordering::Less), "{pair:?}");
+        }
+        for (a, b) in [
+            ("1.50", "15e-1"),
+            ("-0", "0.00"),
+            ("007", "7"),
+            (instants[0], "2026-01-01T10:00:00Z"),
+        ] {
+            assert_eq!(compare(a, b), Some(Ordering::Equal), "{a} {b}");
+        }
+    }
+
+    #[test]
+    fn anything_else_has_no_order() {
+        for other in [
+            "",
+            "v2",
+            "1.2.3",
+            "1e",
+            "-",
+            "2026-01-01T10:00:00",
+            "2026-01-01T10:00:00Z",
+        ] {
+            assert_eq!(compare("1", other), None, "{other}");
+        }
+    }
+
+    #[test]
+    fn decimals_agree_with_integers() {
+        let mut rng = fastrand::Rng::with_seed(3);
+        for _ in 0..5000 {
+            let [(a, p), (b, q)] = [(); 2].map(|()| (rng.i64(-200..200), rng.u32(..4)));
+            let expected = (a * 10_i64.pow(p)).cmp(&(b * 10_i64.pow(q)));
+            assert_eq!(
+                compare(&format!("{a}e{p}"), &format!("{b}.0E+{q}")),
+                Some(expected)
+            );
+        }
+    }
+}
