@@ -6,6 +6,11 @@ listen: 0.0.0.0:8080              # where webhooks arrive
 metrics:
   listen: 0.0.0.0:9090            # /metrics, /healthz and /readyz
 
+# `oncegate events` needs a token.
+# admin:
+#   tokens:
+#     ops: { secret: { env: ADMIN_TOKEN }, role: operator }
+
 upstream:
   url: http://127.0.0.1:3000      # the app
   timeout: 60s                    # after this, whether the app acted is unknown
@@ -33,12 +38,19 @@ sources:
     path: /webhooks/shopify/{*topic}
     secrets: [{ env: SHOPIFY_SECRET }]
     mode: observe                 # forward everything, and report what proxy would have stopped
+    records:                      # see docs/records.md
+      customers:
+        when: { "header:X-Shopify-Topic": [customers/update] }
+        key: ["json:/id"]
+        version: "json:/updated_at"
+        on_stale: skip
+        echo: { window: 5m, ignore: [/updated_at] }
 
   github:
     provider: github
     path: /webhooks/github
     secrets: [{ env: GITHUB_SECRET }]
-    mode: inbox                   # store, answer 200, then deliver: see docs/delivery.md
+    # GitHub never retries, so what the app refuses is queued: see docs/delivery.md.
     delivery: { concurrency: 4, rate: 10/s }    # per replica
     labels: { repository: "json:/repository/full_name" }
 

@@ -15,8 +15,7 @@ on_both_stores!(
 );
 
 pub const VERSIONED: &str = "version: 'json:/v', on_stale: skip";
-const TRANSITIONS: &str =
-    "transitions: { field: 'json:/status', allow: { created: [paid, cancelled], paid: [shipped] } }";
+const TRANSITIONS: &str = "transitions: { field: 'json:/status', allow: { created: [paid, cancelled], paid: [shipped] } }";
 
 /// The source `shop`, whose events go by their webhook id, with the rule `orders`.
 pub fn shop(store: Store, rule: &str) -> Rig {
@@ -55,18 +54,21 @@ pub fn replay(gate: &Gate, name: &str) {
 fn only_an_older_version_is_stale(store: Store) {
     let rig = shop(store, VERSIONED);
     let gate = rig.start();
-    gate.deliver(&update("first", "A", 101)).is(200, "forwarded");
+    gate.deliver(&update("first", "A", 101))
+        .is(200, "forwarded");
     let older = update("older", "A", 100);
     gate.deliver(&older).is(200, "stale");
     gate.deliver(&older).is(200, "duplicate");
     gate.deliver(&update("other", "B", 50)).is(200, "forwarded");
-    gate.deliver(&update("equal", "A", 101)).is(200, "forwarded");
+    gate.deliver(&update("equal", "A", 101))
+        .is(200, "forwarded");
     let shown = show(&gate, "older");
     shown.exits(0).prints("skipped").prints("rule orders");
     shown.prints("100 is older than 101, which came with first");
 
     rig.app.next(Reply::status(500));
-    gate.deliver(&update("refused", "A", 200)).is(500, "app_error");
+    gate.deliver(&update("refused", "A", 200))
+        .is(500, "app_error");
     gate.deliver(&update("next", "A", 102)).is(200, "forwarded");
 
     replay(&gate, "older");
@@ -93,7 +95,8 @@ fn versions_compare_exactly_or_are_counted(store: Store) {
         ("", json!(1), "forwarded"),
     ];
     for (n, (record, version, outcome)) in steps.into_iter().enumerate() {
-        gate.deliver(&update(&format!("e{n}"), record, version)).is(200, outcome);
+        gate.deliver(&update(&format!("e{n}"), record, version))
+            .is(200, outcome);
     }
     gate.wait_for_metric("oncegate_unreadable_versions_total source=shop", 3);
     gate.wait_for_metric("oncegate_missing_record_keys_total source=shop", 2);
@@ -105,14 +108,19 @@ fn a_forbidden_transition_is_held_and_blocks_nothing(store: Store) {
     let gate = rig.start();
     let order = |name, status| event(name, json!({ "id": 1042, "status": status }));
     gate.deliver(&order("new", "created")).is(200, "forwarded");
-    gate.deliver(&order("stop", "cancelled")).is(200, "forwarded");
+    gate.deliver(&order("stop", "cancelled"))
+        .is(200, "forwarded");
     for _ in 0..2 {
         gate.deliver(&order("late", "paid")).is(200, "held");
     }
     let shown = show(&gate, "late");
     shown.prints("needs_review").prints("rule orders");
-    shown.prints("paid").prints("cancelled").prints("came with stop");
-    gate.deliver(&order("same", "cancelled")).is(200, "forwarded");
+    shown
+        .prints("paid")
+        .prints("cancelled")
+        .prints("came with stop");
+    gate.deliver(&order("same", "cancelled"))
+        .is(200, "forwarded");
 
     replay(&gate, "late");
     gate.deliver(&order("ship", "shipped")).is(200, "forwarded");
@@ -144,11 +152,14 @@ fn observe_forwards_everything_and_says_what_it_would_do(store: Store) {
 fn a_record_is_forgotten_after_its_ttl(store: Store) {
     let rig = shop(store, &format!("{VERSIONED}, ttl: 1s"));
     let gate = rig.start();
-    gate.deliver(&update("first", "A", 101)).is(200, "forwarded");
+    gate.deliver(&update("first", "A", 101))
+        .is(200, "forwarded");
     let mut sent = 0;
     eventually("an older version is delivered", || {
         sent += 1;
-        gate.deliver(&update(&format!("e{sent}"), "A", 100)).outcome() == "forwarded"
+        gate.deliver(&update(&format!("e{sent}"), "A", 100))
+            .outcome()
+            == "forwarded"
     });
 }
 
@@ -179,11 +190,20 @@ fn check_refuses_rules_that_cannot_keep_their_promises() {
         ("version: 'json:/v'", "{}", "on_stale"),
         ("on_stale: skip", "{}", "version"),
         ("ttl: 1m, echo: { window: 1h }", "{}", "window"),
-        ("echo: { window: 1h, compare: record, ignore: [/v] }", "{}", "ignore"),
+        (
+            "echo: { window: 1h, compare: record, ignore: [/v] }",
+            "{}",
+            "ignore",
+        ),
     ] {
-        check(rule, source).exits(2).complains("sources.shop").complains(word);
+        check(rule, source)
+            .exits(2)
+            .complains("sources.shop")
+            .complains(word);
     }
-    check(VERSIONED, "on_unknown: retry").exits(0).complains("on_unknown");
+    check(VERSIONED, "on_unknown: retry")
+        .exits(0)
+        .complains("on_unknown");
     let unignored = format!("{VERSIONED}, echo: {{ window: 1m }}");
     check(&unignored, "{}").exits(0).complains("ignore");
 }
@@ -193,7 +213,8 @@ fn check_refuses_rules_that_cannot_keep_their_promises() {
 fn the_rehearsal_goes_as_the_manual_says() {
     let manual = include_str!("../../docs/records.md");
     let (_, rehearsal) = manual.split_once("## Rehearsal").unwrap();
-    let blocks = |language| (rehearsal.split("```")).filter_map(move |text| text.strip_prefix(language));
+    let blocks =
+        |language| (rehearsal.split("```")).filter_map(move |text| text.strip_prefix(language));
     let rig = blocks("yaml").fold(Rig::embedded().admin(), Rig::with);
     let rig = rig.env("STRIPE_SECRET", SECRET);
     let gate = rig.start();

@@ -30,7 +30,11 @@ impl Shop {
             let _ = write.send(());
             Reply::status(200)
         });
-        Self { customer: json!({ "id": 7 }), writes, version: 0 }
+        Self {
+            customer: json!({ "id": 7 }),
+            writes,
+            version: 0,
+        }
     }
 
     /// Gives the number of syncs that the edit caused.
@@ -50,7 +54,10 @@ impl Shop {
         self.version += 1;
         self.customer["v"] = self.version.into();
         let name = format!("e{}", self.version);
-        assert_eq!(gate.deliver(&event(&name, self.customer.clone())).status(), 200);
+        assert_eq!(
+            gate.deliver(&event(&name, self.customer.clone())).status(),
+            200
+        );
         eventually("the event is settled", || {
             let state = gate.admin().event("shop", &name)["state"].take();
             state == "done" || state == "skipped"
@@ -86,7 +93,9 @@ fn an_echo_that_overtakes_its_cause_is_stopped(store: Store) {
     rig.app.release();
     cause.response().is(200, "forwarded");
     echo.response().is(200, "echo");
-    show(&gate, "back").prints("rule orders").prints("same content as cause");
+    show(&gate, "back")
+        .prints("rule orders")
+        .prints("same content as cause");
     let between = event("between", json!({ "id": "A", "v": 2, "title": "X" }));
     gate.deliver(&between).is(200, "stale");
     replay(&gate, "back");

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::thread;
+use std::time::Duration;
 
 use crate::records::{VERSIONED, seen, shop, show, update};
 use crate::support::*;
@@ -28,7 +29,9 @@ fn a_busy_record_delays_only_its_own_events(store: Store) {
     second.refuses(&next, "in_flight");
     second.admin().wait_for_state("shop", "next", "failed");
     show(second, "next").prints("slow");
-    second.deliver(&update("other", "B", 1)).is(200, "forwarded");
+    second
+        .deliver(&update("other", "B", 1))
+        .is(200, "forwarded");
     rig.app.release();
     slow.response().is(200, "forwarded");
     second.deliver(&next).is(200, "forwarded");
@@ -43,7 +46,9 @@ fn queued_events_go_lowest_version_first(store: Store) {
         let name = |version| format!("{record}{version}");
         let hook = |version| update(&name(version), record, version);
         rig.app.hold();
-        let _slow = gate.begin_held(&hook(1), &rig.app);
+        let before = rig.app.count();
+        let _slow = gate.begin(&hook(1));
+        rig.app.wait_for(before + 1);
         for version in [5, 3, 6, 2, 4] {
             gate.deliver(&hook(version)).is(200, "queued");
         }
@@ -102,24 +107,32 @@ fn shuffled_updates_survive_a_kill(store: Store, mode: &str) {
             .collect();
         rig.app.wait_for(RECORDS);
         rig.app.hold();
-        rig.app.wait_for(RECORDS + 1);
+        rig.app.wait_for(rig.app.count() + 1);
         doomed.kill();
         rig.app.release();
         let admin = survivor.admin();
         // The senders have deadlines of their own.
         while !senders.iter().all(|sender| sender.is_finished()) {
             settle_held(&admin, &rig.app);
-            thread::sleep(std::time::Duration::from_millis(200));
         }
     });
     eventually("every event is settled", || {
         settle_held(&survivor.admin(), &rig.app);
         let is_empty = |state| survivor.admin().list(&format!("state={state}")).is_empty();
-        ["queued", "in_progress", "needs_review"].into_iter().all(is_empty)
-            && applied(&rig.app).values().filter(|v| v.contains(&VERSIONS)).count() == RECORDS
+        ["queued", "in_progress", "needs_review"]
+            .into_iter()
+            .all(is_empty)
+            && applied(&rig.app)
+                .values()
+                .filter(|v| v.contains(&VERSIONS))
+                .count()
+                == RECORDS
     });
     for (record, versions) in applied(&rig.app) {
-        assert!(versions.is_sorted_by(|a, b| a < b), "{record}: {versions:?}");
+        assert!(
+            versions.is_sorted_by(|a, b| a < b),
+            "{record}: {versions:?}"
+        );
     }
 }
 
@@ -128,7 +141,11 @@ fn shuffled_updates() -> Vec<Hook> {
     let mut hooks = Vec::new();
     for record in 0..RECORDS {
         for version in 1..=VERSIONS {
-            hooks.push(update(&format!("r{record}v{version}"), &format!("r{record}"), version));
+            hooks.push(update(
+                &format!("r{record}v{version}"),
+                &format!("r{record}"),
+                version,
+            ));
         }
     }
     hooks.extend(hooks.clone().into_iter().step_by(4));
@@ -148,7 +165,10 @@ fn send_until_accepted(hooks: &[Hook], replicas: [SocketAddr; 2]) {
 
 /// As an operator would: look in the app, then resolve or send again.
 fn settle_held(admin: &Admin, app: &App) {
-    for event in admin.list("state=needs_review") {
+    let held = admin.list("state=needs_review");
+    // Paces the operator, and lets the app read what was still on its way.
+    thread::sleep(Duration::from_millis(500));
+    for event in held {
         let name = event["key"].as_str().unwrap();
         if seen(app).iter().any(|seen| seen == name) {
             admin.act("resolve done", "shop", name);
@@ -164,7 +184,10 @@ fn settle_held(admin: &Admin, app: &App) {
 fn applied(app: &App) -> HashMap<String, Vec<u64>> {
     let mut records = HashMap::<_, Vec<_>>::new();
     for (request, record) in app.requests().iter().zip(app.ids()) {
-        records.entry(record).or_default().push(request.json()["v"].as_u64().unwrap());
+        records
+            .entry(record)
+            .or_default()
+            .push(request.json()["v"].as_u64().unwrap());
     }
     records
 }
