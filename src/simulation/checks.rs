@@ -32,6 +32,8 @@ pub const PATHS_TO_REACH: &[&str] = &[
     "resolved it as skipped",
     "resolved it as failed",
     "forgot it",
+    "stale",
+    "done, and still pending",
 ];
 
 /// An event, or the batch that has it.
@@ -49,7 +51,7 @@ pub async fn stored(world: &World, event: usize) -> Page<Event> {
         .unwrap()
 }
 
-fn violation(world: &World, event: impl std::fmt::Display, what: &str, page: &Page<Event>) {
+pub fn violation(world: &World, event: impl std::fmt::Display, what: &str, page: &Page<Event>) {
     let (state, settings) = (page.state(), &world.settings["sources"]);
     world
         .findings
@@ -66,6 +68,9 @@ pub async fn may_be_sent(world: &World, send: &Send) {
     }
     if world.findings.lock().at_the_app.contains(&send.event) {
         violation(world, send.event, "is at the app twice at once", &page);
+    }
+    if world.has("records") {
+        super::records::check_order(world, send.event).await;
     }
     let may_have_acted = |earlier: &&Send| earlier.event == send.event && !earlier.was_refused;
     let earlier = world
@@ -133,6 +138,13 @@ pub async fn everything_has_settled(world: &World) {
             violation(world, page.key(), "is stuck", &page);
         }
         open += u64::from(!event.is_settled() && event.state != State::Forgotten);
+        if event.state == State::Skipped && event.was_ruled_on() && event.request.is_some() {
+            world
+                .findings
+                .lock()
+                .set_aside
+                .insert(page.key().as_str().parse().unwrap());
+        }
         let paths = event
             .history
             .entries()

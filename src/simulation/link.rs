@@ -50,6 +50,10 @@ impl Store for Link {
     fn swap<'a>(&'a self, slot: &'a Slot, mut write: Write) -> Call<'a, Swap> {
         Box::pin(async move {
             self.life.goes_on().await;
+            // As after a crash between an event's write and its record's.
+            if slot.kind == Kind(b'r') && self.faults.strike(20) {
+                return Err(StoreError::Unavailable("down".into()));
+            }
             if self.faults.strike(4) {
                 let (store, slot) = (self.store.clone(), slot.clone());
                 tokio::spawn(async move {

@@ -6,6 +6,7 @@ mod checks;
 mod faults;
 mod link;
 mod operator;
+mod records;
 mod replica;
 mod world;
 
@@ -31,7 +32,7 @@ fn seeds() -> Range<u64> {
             .ok()
             .map(|text| text.parse::<u64>().unwrap())
     };
-    number("ONCEGATE_SEED").map_or(0..number("ONCEGATE_SEEDS").unwrap_or(160), |seed| {
+    number("ONCEGATE_SEED").map_or(0..number("ONCEGATE_SEEDS").unwrap_or(200), |seed| {
         seed..seed + 1
     })
 }
@@ -62,10 +63,9 @@ fn nothing_acknowledged_is_lost_and_nothing_repeats_by_accident() {
 fn lifting_any_safeguard_breaks_a_promise() {
     for safeguard in Safeguard::VARIANTS {
         let breaks = |seed| !run(seed, Some(*safeguard)).violations.is_empty();
-        assert!(
-            (0..1000).any(breaks),
-            "nothing goes wrong without {safeguard:?}"
-        );
+        let seed = (0..1000).position(breaks);
+        println!("without {safeguard:?}, the first seed to break a promise is {seed:?}");
+        assert!(seed.is_some(), "nothing goes wrong without {safeguard:?}");
     }
 }
 

@@ -32,7 +32,7 @@ pub async fn work(world: Arc<World>) {
             reason: String::new(),
             expected_state: None,
         };
-        let (world, lane) = (world.clone(), world.any_replica().lane);
+        let (world, lane) = (world.clone(), world.live_lane().unwrap());
         tokio::spawn(timeout(Duration::from_secs(60), async move {
             if action == Action::Resolve(Resolution::Skipped) {
                 world.findings.lock().set_aside.insert(event);

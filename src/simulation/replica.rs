@@ -12,7 +12,6 @@ use crate::config::Config;
 use crate::courier;
 use crate::store::memory::Memory;
 
-#[derive(Clone)]
 pub struct Replica {
     pub lane: Arc<Lane>,
     life: Arc<Life>,

@@ -12,8 +12,10 @@ use tokio::time::{Instant, sleep, timeout};
 
 use super::app::Send;
 use super::faults::{Faults, up_to};
+use super::records::{self, RECORDS, version_of};
 use super::replica::Replica;
 use super::{checks, operator};
+use crate::attempt::Lane;
 use crate::gate::{self, Delivery};
 use crate::ledger::{Book, Capacity, Ledger};
 use crate::model::{Key, Request};
@@ -90,6 +92,9 @@ impl World {
         });
         if fastrand::u8(..4) == 0 {
             source["batch"] = json!({ "items": "json:", "on_partial": "filter" });
+        } else if fastrand::u8(..3) == 0 {
+            source["records"] = json!({ "r": { "key": "json:/record", "version": "json:/version", "on_stale": "skip" } });
+            source["on_unknown"] = "hold".into();
         }
         let store = Arc::new(Memory::default());
 
@@ -106,6 +111,7 @@ impl World {
 
     pub async fn run() -> Findings {
         let world = Self::new();
+        world.truth.take_stock().await.unwrap();
         for place in 0..3 {
             let replica = Replica::start(&world, place).await;
             world.replicas.lock().push(replica);
@@ -113,7 +119,9 @@ impl World {
         // Two senders for each event, as when a retry overtakes the first copy.
         let senders = (0..EVENTS * 2).map(|n| tokio::spawn(world.clone().keep_sending(n / 2)));
         let senders: Vec<_> = senders.collect();
-        if !world.has("batch") && fastrand::bool() {
+        if world.has("records") {
+            tokio::spawn(records::review(world.clone()));
+        } else if !world.has("batch") && fastrand::bool() {
             tokio::spawn(operator::work(world.clone()));
         }
         world.crash_now_and_then().await;
@@ -140,9 +148,9 @@ impl World {
         self.settings["sources"]["s"].get(name).is_some()
     }
 
-    pub fn any_replica(&self) -> Replica {
-        let replicas = self.replicas.lock();
-        replicas[fastrand::usize(..replicas.len())].clone()
+    /// `None` once the run is over.
+    pub fn live_lane(&self) -> Option<Arc<Lane>> {
+        fastrand::choice(self.replicas.lock().iter()).map(|replica| replica.lane.clone())
     }
 
     async fn crash_now_and_then(self: &Arc<Self>) {
@@ -157,7 +165,7 @@ impl World {
 
     /// A batch groups the event with other neighbours each time.
     fn body(&self, event: usize) -> Bytes {
-        let one = |event: usize| json!({ "id": event });
+        let one = |event: usize| json!({ "id": event, "record": event % RECORDS, "version": version_of(event) });
         let neighbours = (event.saturating_sub(2)..event + 3)
             .filter(|other| *other == event || fastrand::u8(..3) == 0);
         match self.has("batch") {
@@ -173,7 +181,7 @@ impl World {
         sleep(Duration::from_secs(event as u64)).await;
         for _ in 0..fastrand::usize(1..12) {
             up_to(3000).await;
-            let lane = self.any_replica().lane;
+            let lane = self.live_lane().unwrap();
             let body = self.body(event);
             let request = Request {
                 body: body.clone(),

@@ -1,0 +1,114 @@
+//! Runs in which the events are updates to a few business records, each with a version.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::{sleep, timeout};
+
+use super::checks::{stored, violation};
+use super::world::{EVENTS, World, key};
+use crate::model::Key;
+use crate::rules::operator::{Action, Order, Resolution};
+use crate::rules::record::Record;
+use crate::rules::{Event, State};
+
+pub const RECORDS: usize = 2;
+
+/// Neighbours are swapped, so that many arrive out of order.
+pub fn version_of(event: usize) -> usize {
+    event ^ 6
+}
+
+/// A record's events never overlap, and an older one never follows a newer one.
+pub async fn check_order(world: &World, event: usize) {
+    let page = stored(world, event).await;
+    let is_sibling = |other: usize| other % RECORDS == event % RECORDS;
+    if world
+        .findings
+        .lock()
+        .at_the_app
+        .iter()
+        .copied()
+        .any(is_sibling)
+    {
+        violation(world, event, "overlaps another event of its record", &page);
+    }
+    let acted = world
+        .findings
+        .lock()
+        .sends
+        .iter()
+        .filter(|send| send.has_acted)
+        .map(|send| send.event)
+        .collect::<Vec<_>>();
+    if acted
+        .into_iter()
+        .any(|other| is_sibling(other) && version_of(other) > version_of(event))
+    {
+        violation(world, event, "would overwrite a newer version", &page);
+    }
+}
+
+/// Settles held events by what the app's log says, which frees their records.
+pub async fn review(world: Arc<World>) {
+    for event in (0..EVENTS).cycle() {
+        sleep(Duration::from_millis(100)).await;
+        let Some(lane) = world.live_lane() else {
+            return;
+        };
+        note_a_crash_between_writes(&world, event % RECORDS).await;
+        let page = stored(&world, event).await;
+        let Some(held) = page.state().filter(|held| held.state == State::NeedsReview) else {
+            continue;
+        };
+        let has_acted = world
+            .findings
+            .lock()
+            .sends
+            .iter()
+            .any(|send| send.event == event && send.has_acted);
+        let action = match (has_acted, held.request) {
+            (true, _) => Action::Resolve(Resolution::Done),
+            (false, Some(_)) => Action::Replay,
+            (false, None) => Action::Resolve(Resolution::Failed),
+        };
+        let order = Order {
+            action,
+            by: "ops".into(),
+            reason: String::new(),
+            expected_state: Some("needs_review".into()),
+        };
+
+        // Any slower, and the event could have had another attempt since the look at the log.
+        let _ = timeout(
+            Duration::from_millis(50),
+            lane.operate(key(event), &order, false),
+        )
+        .await;
+    }
+}
+
+async fn note_a_crash_between_writes(world: &World, record: usize) {
+    let record = world
+        .truth
+        .read::<Record>(Key::join(["r".into(), record.to_string()]))
+        .await
+        .unwrap();
+    if let Some(pending) = record.state().and_then(Record::pending) {
+        let event = world
+            .truth
+            .read::<Event>(pending.clone())
+            .await
+            .unwrap()
+            .into_state();
+        if event.is_some_and(|event| {
+            event.state == State::Done && world.truth.now().since(event.written).as_secs() > 1
+        }) {
+            world
+                .findings
+                .lock()
+                .reached
+                .insert("done, and still pending".into());
+        }
+    }
+}
