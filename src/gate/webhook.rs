@@ -94,6 +94,10 @@ pub struct Refused {
     pub spelling: Extensions,
 }
 
+#[expect(
+    clippy::large_enum_variant,
+    reason = "a box would cost every webhook an allocation"
+)]
 enum Accepted {
     Webhook(Webhook),
     Handshake(upstream::Request),

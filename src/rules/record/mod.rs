@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use ruling::{Compare, Echo, Finding, OnStale, Rule, Ruling};
+pub use ruling::{Compare, Echo, Finding, Rule, Ruling};
 pub use version::Version;
 
 use super::Safeguard::{PendingEventsKeepTheirTurn, PendingValuesCountOnceDone};
