@@ -176,6 +176,13 @@ fn only_events_that_a_rule_covers_call_the_store_for_records() {
     let covered = update("c", "A", 1).header("X-Shopify-Topic", "orders/updated");
     gate.deliver(&covered).is(200, "forwarded");
     gate.wait_for_metric(calls, 1);
+    // The read goes beside the claim and the last write beside the settling: one more round trip.
+    let tries = gate
+        .metrics()
+        .get("oncegate_requests_total source=shop")
+        .unwrap()
+        - 2.0;
+    assert!(gate.metrics().get(calls) <= Some(3.0 * tries.max(1.0)));
 }
 
 #[test]

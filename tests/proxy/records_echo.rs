@@ -121,3 +121,16 @@ fn the_same_content_is_delivered_once_the_window_has_passed() {
         rig.app.count() == 2
     });
 }
+
+#[test]
+fn the_same_body_under_another_topic_or_query_is_no_echo() {
+    let when = "when: { 'header:X-Shopify-Topic': [orders/create, orders/delete] }";
+    let rig = shop(Store::Embedded, &format!("{when}, {ECHO}"));
+    let gate = rig.start();
+    let deletion = |name| update(name, "A", 1).header("X-Shopify-Topic", "orders/delete");
+    gate.deliver(&update("a", "A", 1)).is(200, "forwarded");
+    gate.deliver(&deletion("b")).is(200, "forwarded");
+    gate.deliver(&deletion("c")).is(200, "echo");
+    gate.deliver(&deletion("d").to("/shop?x=1"))
+        .is(200, "forwarded");
+}
