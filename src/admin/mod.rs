@@ -34,6 +34,7 @@ pub struct Settings {
 pub struct Admin {
     tokens: Vec<Token>,
     ledger: Arc<Ledger>,
+    spool: Option<Arc<Ledger>>,
     /// By name.
     lanes: Vec<Arc<Lane>>,
 }
@@ -52,12 +53,18 @@ pub enum Error {
 }
 
 impl Admin {
-    pub fn new(tokens: Vec<Token>, ledger: Arc<Ledger>, lanes: &[Arc<Lane>]) -> Self {
+    pub fn new(
+        tokens: Vec<Token>,
+        ledger: Arc<Ledger>,
+        spool: Option<Arc<Ledger>>,
+        lanes: &[Arc<Lane>],
+    ) -> Self {
         let mut lanes = lanes.to_vec();
         lanes.sort_by(|a, b| a.source.name.cmp(&b.source.name));
         Self {
             tokens,
             ledger,
+            spool,
             lanes,
         }
     }

@@ -1,5 +1,7 @@
 //! How much is open, under the configured sources and under ids that none of them has.
 
+use std::collections::BTreeSet;
+
 use super::Admin;
 use super::wire::{self, Counts, Orphan, State, StoreHealth};
 use crate::attempt::Lane;
@@ -48,9 +50,16 @@ impl Admin {
             stored_bytes: 0,
         };
         let (in_use, mut orphans) = (self.ids(), Vec::new());
-        let known = self.ledger.scopes(&in_use).await?;
+        let mut known = BTreeSet::from_iter(self.ledger.scopes(&in_use).await?);
+        if let Some(spool) = &self.spool {
+            known.extend(spool.scopes(&in_use).await?);
+        }
         for id in known.into_iter().filter(|id| !in_use.contains(id)) {
-            let open = left_open(&self.ledger.book(id.clone(), None, NO_ROOM)).await?;
+            let mut open = left_open(&self.ledger.book(id.clone(), None, NO_ROOM)).await?;
+            if let Some(spool) = &self.spool {
+                let stock = spool.book(id.clone(), None, NO_ROOM).take_stock().await?;
+                open.insert(State::Spooled, stock.on(Shelf::Queued).count);
+            }
             if open.values().any(|count| *count > 0) {
                 let id = id.to_string();
                 orphans.push(Orphan { id, open });

@@ -52,6 +52,7 @@ impl Generation {
             admin: Arc::new(Admin::new(
                 config.admin.tokens,
                 services.ledger.clone(),
+                services.spool.get().cloned(),
                 &lanes,
             )),
             lanes,

@@ -19,7 +19,7 @@ pub struct Services {
     pub tasks: Arc<Tasks>,
     pub budget: Arc<Budget>,
     /// Opened when a source first needs it.
-    spool: OnceLock<Arc<Ledger>>,
+    pub(super) spool: OnceLock<Arc<Ledger>>,
     pub(super) redis: Option<Arc<Redis>>,
 }
 

@@ -18,6 +18,8 @@ const MOST_BYTES: u64 = 4 << 20;
 
 pub async fn run(lane: Arc<Lane>) {
     let Some(spool) = &lane.spool else { return };
+    // Noted at once, since the store may be down for as long as this replica runs.
+    let _ = spool.note_in_use().await;
     loop {
         // The ledger has counted any error, and the next tick tries again.
         let _ = drain(&lane, spool).await;

@@ -18,6 +18,13 @@ impl Ledger {
 }
 
 impl Book {
+    pub async fn note_in_use(&self) -> Result<(), StoreError> {
+        self.ledger
+            .scopes(std::slice::from_ref(&self.scope))
+            .await
+            .map(drop)
+    }
+
     /// One bounded step over the keys of events in any state.
     pub async fn scan(&self, from: Option<&str>) -> Result<Scan, StoreError> {
         let scan = self.ledger.store.scan(&self.scope, Event::KIND, from);

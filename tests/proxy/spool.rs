@@ -107,3 +107,16 @@ fn spooled_batches_deliver_each_element_once() {
     seen.sort();
     assert_eq!(seen, ["a", "b", "c"]);
 }
+
+#[test]
+fn events_spooled_under_a_renamed_source_draw_a_warning() {
+    let (rig, relay) = spooling("{}");
+    let mut gate = rig.start();
+    relay.cut();
+    gate.deliver(&Hook::stripe("evt_1")).is(200, "spooled");
+    gate.kill();
+    relay.heal();
+    gate.configure("sources: { stripe: { id: renamed } }");
+    gate.restart();
+    gate.wait_for_metric("oncegate_orphaned_events", 1);
+}
