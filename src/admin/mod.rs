@@ -19,6 +19,7 @@ pub use tokens::{Role, Token};
 use crate::attempt::Lane;
 use crate::ledger::Ledger;
 use crate::store::StoreError;
+use crate::telemetry::Activity;
 
 /// How many cells one operation asks for at a time, which leaves the store to the senders.
 const AT_ONCE: usize = 32;
@@ -35,6 +36,7 @@ pub struct Admin {
     tokens: Vec<Token>,
     ledger: Arc<Ledger>,
     spool: Option<Arc<Ledger>>,
+    activity: Arc<Activity>,
     /// By name.
     lanes: Vec<Arc<Lane>>,
 }
@@ -57,14 +59,17 @@ impl Admin {
         tokens: Vec<Token>,
         ledger: Arc<Ledger>,
         spool: Option<Arc<Ledger>>,
+        activity: Arc<Activity>,
         lanes: &[Arc<Lane>],
     ) -> Self {
+        activity.turn(!tokens.is_empty());
         let mut lanes = lanes.to_vec();
         lanes.sort_by(|a, b| a.source.name.cmp(&b.source.name));
         Self {
             tokens,
             ledger,
             spool,
+            activity,
             lanes,
         }
     }

@@ -53,6 +53,7 @@ impl Generation {
                 config.admin.tokens,
                 services.ledger.clone(),
                 services.spool.get().cloned(),
+                services.activity.clone(),
                 &lanes,
             )),
             lanes,

@@ -9,13 +9,14 @@ use crate::source::{OnStoreError, Source};
 use crate::store::Store;
 use crate::store::redis::Redis;
 use crate::store::sqlite::Sqlite;
-use crate::telemetry::{Metrics, Operation};
+use crate::telemetry::{Activity, Metrics, Operation};
 use crate::upstream::App;
 
 /// What all sources share, for as long as the process runs.
 pub struct Services {
     pub metrics: Metrics,
     pub ledger: Arc<Ledger>,
+    pub activity: Arc<Activity>,
     pub tasks: Arc<Tasks>,
     pub budget: Arc<Budget>,
     /// Opened when a source first needs it.
@@ -43,6 +44,7 @@ impl Services {
         Ok(Self {
             metrics,
             ledger,
+            activity: Arc::default(),
             tasks: Tasks::new(),
             budget: Arc::default(),
             spool: OnceLock::new(),
@@ -82,6 +84,7 @@ impl Services {
                 .ledger
                 .book(source.id.clone(), source.ttl, source.capacity),
             metrics: self.metrics.source(&source.name)?,
+            activity: self.activity.clone(),
             tasks: self.tasks.clone(),
             source,
             app,

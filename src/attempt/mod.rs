@@ -23,7 +23,7 @@ pub use turns::Records;
 
 use crate::ledger::Book;
 use crate::source::Source;
-use crate::telemetry::SourceMetrics;
+use crate::telemetry::{Activity, SourceMetrics};
 use crate::upstream::App;
 
 /// A source joined to its store and its app.
@@ -34,5 +34,6 @@ pub struct Lane {
     pub spool: Option<Book>,
     pub app: Arc<dyn App>,
     pub metrics: SourceMetrics,
+    pub activity: Arc<Activity>,
     pub tasks: Arc<Tasks>,
 }

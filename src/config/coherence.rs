@@ -53,6 +53,23 @@ fn check_records(section: &Section, source: &Source) {
             .iter()
             .flat_map(|rule| rule.identity.selectors()),
     );
+    let captures = source
+        .route
+        .patterns
+        .iter()
+        .flat_map(|pattern| pattern.captures())
+        .filter(|name| !name.is_empty());
+    let tenant = source.verifier.tenant_selector();
+    let named: Vec<_> = source
+        .records
+        .iter()
+        .flat_map(|rule| rule.identity.selectors())
+        .chain(tenant)
+        .flat_map(|part| part.captures())
+        .collect();
+    if let Some(name) = captures.into_iter().find(|name| !named.contains(name)) {
+        records.warn(format!("each value of {{{name}}} in the path has records of its own; if that is meant, add \"path:{name}\" to the rule's key, and otherwise write {{*}} in the path"));
+    }
     if source.batch.is_some() {
         records.problem("a batch is delivered as one request, so its elements cannot take turns; remove `records`, or write `batch: none`");
     }

@@ -32,7 +32,7 @@ pub async fn deliver(lane: &Arc<Lane>, entry: &Listed, pause: &Pause) {
     let (source, outcome) = (lane.source.name.as_str(), attempt.outcome());
     lane.metrics.deliveries.count(outcome);
     Line {
-        message: "late delivery",
+        is_late: true,
         source,
         outcome,
         key: Some(&entry.key),
@@ -45,7 +45,7 @@ pub async fn deliver(lane: &Arc<Lane>, entry: &Listed, pause: &Pause) {
         reason: attempt.reason().as_deref(),
         labels: &labels,
     }
-    .write();
+    .write(&lane.activity);
     if calls_for_a_pause(&attempt) {
         hold_back(lane, pause, attempt.reason());
     } else if pause.end() {

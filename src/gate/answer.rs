@@ -137,7 +137,7 @@ impl Answer {
         lane.metrics.requests.count(outcome);
         lane.metrics.request_duration.observe(took.as_secs_f64());
         Line {
-            message: "webhook",
+            is_late: false,
             source: &lane.source.name,
             outcome,
             key: key.as_ref(),
@@ -146,7 +146,7 @@ impl Answer {
             reason: reason.as_deref(),
             labels: &labels,
         }
-        .write();
+        .write(&lane.activity);
         response
     }
 

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde::{Serialize, Serializer};
 use tracing::Level;
 
+use super::Activity;
 pub use super::sink::flush;
 use super::sink::{self, Sink};
 use crate::model::{Key, Millis, Outcome};
@@ -41,7 +42,8 @@ pub fn start(level: Level) -> io::Result<()> {
 /// The one line that each webhook, and each late delivery, leaves. Never a body or a secret.
 #[derive(Clone, Copy)]
 pub struct Line<'a> {
-    pub message: &'static str,
+    /// From the queue, with no sender waiting.
+    pub is_late: bool,
     pub source: &'a str,
     pub outcome: Outcome,
     pub key: Option<&'a Key>,
@@ -72,9 +74,14 @@ struct Json<'a> {
 }
 
 impl Line<'_> {
-    pub fn write(self) {
+    pub fn write(self, activity: &Activity) {
+        activity.note(&self);
+        let message = if self.is_late {
+            "late delivery"
+        } else {
+            "webhook"
+        };
         let Self {
-            message,
             source,
             status,
             reason,
@@ -119,7 +126,7 @@ impl Line<'_> {
         }
     }
 
-    fn needs_attention(&self) -> bool {
+    pub(super) fn needs_attention(&self) -> bool {
         use Outcome::*;
         !matches!(
             self.outcome,

@@ -1,7 +1,9 @@
 //! Metrics and logs.
 
+mod activity;
 pub mod log;
 mod metrics;
 mod sink;
 
+pub use activity::{Activity, Minute, Seen};
 pub use metrics::{Metrics, OpenState, Operation, OutcomeMetrics, SourceMetrics, StoreMetrics};
