@@ -14,7 +14,7 @@ use hyper::body::Incoming;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{Admin, Error, Token, wire};
+use super::{Admin, Error, Token, console, wire};
 use crate::upstream::Response;
 
 const DESCRIPTION: &str = include_str!("../../docs/openapi.yaml");
@@ -40,11 +40,14 @@ const ROUTES: [(&str, &str, Route); 6] = [
     ("GET", wire::OPENAPI, Route::Description),
 ];
 
-struct Failure(StatusCode, String);
+pub(super) struct Failure(pub StatusCode, pub String);
 
 impl Admin {
     pub async fn handle(self: Arc<Self>, request: http::Request<Incoming>) -> Response {
         let path = request.uri().path();
+        if !path.starts_with("/v1/") {
+            return console::handle(self, request).await;
+        }
         let Some(&(method, _, route)) = ROUTES.iter().find(|(_, known, _)| *known == path) else {
             let error = format!("there is no such route; {} lists them", wire::OPENAPI);
             return Failure(StatusCode::NOT_FOUND, error).into();
@@ -81,12 +84,7 @@ impl Admin {
             (Route::States, Ok(_)) => json(&self.states(read(body).await?).await?),
             (Route::Actions, Ok(token)) => {
                 let order = read(body).await?;
-                // A caller that hangs up must not come between an action and its log line.
-                let results = tokio::spawn(async move { self.act(&token, &order).await }).await;
-                json(&results.map_err(|_| {
-                    let error = "oncegate is stopping; check the events, then try again";
-                    Failure(StatusCode::SERVICE_UNAVAILABLE, error.into())
-                })??)
+                json(&to_its_end(async move { self.act(&token, &order).await }).await??)
             }
         };
         Ok(respond(StatusCode::OK, "application/json", answer))
@@ -108,17 +106,30 @@ fn query<T: DeserializeOwned>(target: &Uri) -> Result<T, Error> {
         .map_err(|error| Error::Invalid(format!("bad query: {error}; see {}", wire::OPENAPI)))
 }
 
-async fn read<T: DeserializeOwned>(body: Incoming) -> Result<T, Failure> {
+/// A caller that hangs up must not come between an action and its log line.
+pub(super) async fn to_its_end<T: Send + 'static>(
+    action: impl Future<Output = T> + Send + 'static,
+) -> Result<T, Failure> {
+    tokio::spawn(action).await.map_err(|_| {
+        let error = "oncegate is stopping; check the events, then try again";
+        Failure(StatusCode::SERVICE_UNAVAILABLE, error.into())
+    })
+}
+
+pub(super) async fn whole(body: Incoming) -> Result<Bytes, Failure> {
     let whole = tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, LARGEST_BODY).collect());
-    let bytes = match whole.await {
-        Ok(Ok(body)) => body.to_bytes(),
+    match whole.await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
             let error = "the body is over 1MiB; send fewer keys at a time";
-            return Err(Failure(StatusCode::PAYLOAD_TOO_LARGE, error.into()));
+            Err(Failure(StatusCode::PAYLOAD_TOO_LARGE, error.into()))
         }
-        _ => return Err(Error::Invalid("the body did not arrive whole; try again".into()).into()),
-    };
-    serde_json::from_slice(&bytes)
+        _ => Err(Error::Invalid("the body did not arrive whole; try again".into()).into()),
+    }
+}
+
+async fn read<T: DeserializeOwned>(body: Incoming) -> Result<T, Failure> {
+    serde_json::from_slice(&whole(body).await?)
         .map_err(|error| Error::Invalid(format!("bad body: {error}; see {}", wire::OPENAPI)).into())
 }
 
@@ -127,7 +138,7 @@ fn json(value: &impl Serialize) -> Bytes {
     serde_json::to_vec(value).unwrap_or_default().into()
 }
 
-fn respond(status: StatusCode, content_type: &'static str, body: Bytes) -> Response {
+pub(super) fn respond(status: StatusCode, content_type: &'static str, body: Bytes) -> Response {
     let mut response = Response::new(body.into());
     *response.status_mut() = status;
     let advice = match status {

@@ -1,7 +1,8 @@
-//! What operators can see and do: typed operations, and the HTTP API on top of them.
+//! What operators can see and do: typed operations, and the HTTP API and the console on top of them.
 
 mod act;
 mod api;
+mod console;
 mod cursor;
 mod describe;
 mod find;
@@ -14,6 +15,7 @@ pub mod wire;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
+pub use console::Sessions;
 pub use tokens::{Role, Token};
 
 use crate::attempt::Lane;
@@ -34,6 +36,7 @@ pub struct Settings {
 /// The operations, over one reading of the configuration. Each does a bounded amount of work.
 pub struct Admin {
     tokens: Vec<Token>,
+    sessions: Arc<Sessions>,
     ledger: Arc<Ledger>,
     spool: Option<Arc<Ledger>>,
     activity: Arc<Activity>,
@@ -57,16 +60,19 @@ pub enum Error {
 impl Admin {
     pub fn new(
         tokens: Vec<Token>,
+        sessions: Arc<Sessions>,
         ledger: Arc<Ledger>,
         spool: Option<Arc<Ledger>>,
         activity: Arc<Activity>,
         lanes: &[Arc<Lane>],
     ) -> Self {
         activity.turn(!tokens.is_empty());
+        sessions.keep_only(&tokens);
         let mut lanes = lanes.to_vec();
         lanes.sort_by(|a, b| a.source.name.cmp(&b.source.name));
         Self {
             tokens,
+            sessions,
             ledger,
             spool,
             activity,
@@ -74,13 +80,16 @@ impl Admin {
         }
     }
 
+    fn source_names(&self) -> Vec<&str> {
+        self.lanes.iter().map(|lane| &*lane.source.name).collect()
+    }
+
     fn lane(&self, name: &str) -> Result<&Arc<Lane>, Error> {
         let found = self.lanes.iter().find(|lane| lane.source.name == name);
         found.ok_or_else(|| {
-            let names: Vec<_> = self.lanes.iter().map(|lane| &*lane.source.name).collect();
             Error::NotFound(format!(
                 "there is no source {name:?}; the sources are: {}",
-                names.join(", ")
+                self.source_names().join(", ")
             ))
         })
     }

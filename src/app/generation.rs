@@ -51,6 +51,7 @@ impl Generation {
             ),
             admin: Arc::new(Admin::new(
                 config.admin.tokens,
+                services.sessions.clone(),
                 services.ledger.clone(),
                 services.spool.get().cloned(),
                 services.activity.clone(),

@@ -1,6 +1,7 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use crate::admin::Sessions;
 use crate::attempt::{Lane, Tasks};
 use crate::config::Process;
 use crate::gate::Budget;
@@ -19,6 +20,7 @@ pub struct Services {
     pub activity: Arc<Activity>,
     pub tasks: Arc<Tasks>,
     pub budget: Arc<Budget>,
+    pub sessions: Arc<Sessions>,
     /// Opened when a source first needs it.
     pub(super) spool: OnceLock<Arc<Ledger>>,
     pub(super) redis: Option<Arc<Redis>>,
@@ -47,6 +49,7 @@ impl Services {
             activity: Arc::default(),
             tasks: Tasks::new(),
             budget: Arc::default(),
+            sessions: Arc::default(),
             spool: OnceLock::new(),
             redis: None,
         })

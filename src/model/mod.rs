@@ -3,9 +3,11 @@
 mod key;
 mod outcome;
 mod request;
+mod text;
 mod time;
 
 pub use key::Key;
 pub use outcome::Outcome;
 pub use request::{Captures, Request, StoredRequest};
+pub use text::reorders_or_hides;
 pub use time::Millis;

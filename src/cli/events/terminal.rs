@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use serde::Serialize;
 
+use crate::model::reorders_or_hides;
+
 /// One line of standard output.
 pub fn say(line: impl Display) -> io::Result<()> {
     writeln!(io::stdout(), "{}", escaped(&line.to_string()))
@@ -56,11 +58,4 @@ fn escaped(text: &str) -> String {
         }
     }
     safe
-}
-
-fn reorders_or_hides(c: char) -> bool {
-    matches!(
-        c,
-        '\u{61c}' | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}'
-    )
 }

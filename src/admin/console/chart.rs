@@ -1,0 +1,76 @@
+//! An hour of traffic as figures and SVG paths. A minute is 10 wide, and a full bar is 100 high.
+
+use strum::VariantArray;
+
+use super::words::{Tone, Toned};
+use crate::model::Outcome;
+use crate::telemetry::Minute;
+
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    pub total: u64,
+    pub duplicates: u64,
+    pub problems: u64,
+}
+
+impl Tally {
+    fn of(minutes: &[Minute]) -> Self {
+        let count = |outcome: &Outcome| minutes.iter().map(|it| it.count(*outcome)).sum::<u64>();
+        let problems = Outcome::VARIANTS.iter().filter(|it| it.tone() == Tone::Bad);
+        Self {
+            total: minutes.iter().map(Minute::total).sum(),
+            duplicates: count(&Outcome::Duplicate),
+            problems: problems.map(count).sum(),
+        }
+    }
+
+    pub fn others(&self) -> u64 {
+        self.total.saturating_sub(self.duplicates + self.problems)
+    }
+
+    pub fn duplicate_percent(&self) -> f64 {
+        percent(self.duplicates, self.total)
+    }
+}
+
+pub struct Chart {
+    pub hour: Tally,
+    /// The total of the busiest minute.
+    pub peak: u64,
+    /// The three layers of the traffic chart, from the bottom.
+    pub others: String,
+    pub duplicates: String,
+    pub problems: String,
+    pub duplicate_rate: String,
+}
+
+impl Chart {
+    pub fn of(hour: &[Minute]) -> Self {
+        let minutes: Vec<_> = hour.chunks(1).map(Tally::of).collect();
+        let peak = minutes.iter().map(|it| it.total).max().unwrap_or_default();
+        let layer = |span: fn(&Tally) -> [u64; 2]| {
+            bars(minutes.iter().map(|it| span(it).map(|n| percent(n, peak))))
+        };
+        Self {
+            hour: Tally::of(hour),
+            peak,
+            others: layer(|it| [0, it.others()]),
+            duplicates: layer(|it| [it.others(), it.others() + it.duplicates]),
+            problems: layer(|it| [it.others() + it.duplicates, it.total]),
+            duplicate_rate: bars(minutes.iter().map(|it| [0.0, it.duplicate_percent()])),
+        }
+    }
+}
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+/// Takes the bottom and top of each bar.
+fn bars(spans: impl Iterator<Item = [f64; 2]>) -> String {
+    let bar = |(minute, [bottom, top]): (usize, [f64; 2])| {
+        let (x, bottom, top) = (minute * 10 + 1, 100.0 - bottom, 100.0 - top);
+        (top < bottom).then(|| format!("M{x} {top:.1}h8V{bottom:.1}h-8z"))
+    };
+    spans.enumerate().filter_map(bar).collect()
+}

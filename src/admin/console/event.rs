@@ -1,0 +1,69 @@
+//! One event: why it is as it is, its timeline and its request.
+
+use askama::Template;
+use bytesize::ByteSize;
+use jiff::{SignedDuration, Timestamp};
+
+use super::fields::{Fields, event_link};
+use super::order::Pick;
+use super::page::{Failure, Reply};
+use super::visit::User;
+use super::words::{Moment, Toned};
+use crate::admin::Admin;
+use crate::admin::wire::{self, BodyEncoding, EventQuery, State, Summary};
+
+const REFRESH_SECONDS: u8 = 2;
+const SOON: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Template)]
+#[template(path = "event.html")]
+struct Details<'a> {
+    user: &'a User,
+    event: &'a Summary,
+    history: &'a [wire::Entry],
+    request: Option<&'a wire::Request>,
+    is_refreshing: bool,
+}
+
+impl Details<'_> {
+    fn is_at_rest(&self) -> bool {
+        use State::{Forgotten, InProgress, Spooled};
+        !matches!(self.event.state, InProgress | Spooled | Forgotten)
+    }
+
+    fn can_replay(&self) -> bool {
+        self.is_at_rest() && self.event.has_request
+    }
+
+    fn can_resolve(&self) -> bool {
+        self.is_at_rest() && self.event.state != State::Done
+    }
+
+    fn size(request: &wire::Request) -> ByteSize {
+        ByteSize(request.body_size as u64)
+    }
+}
+
+pub async fn show(admin: &Admin, user: &User, fields: &Fields) -> Result<Reply, Failure> {
+    let query = EventQuery {
+        source: fields.text("source").into(),
+        key: fields.text("key").into(),
+        request: true,
+    };
+    let event = admin.event(&query).await?;
+    let is_refreshing = is_about_to_change(&event.summary) && !fields.has("paused");
+    let details = Details {
+        user,
+        event: &event.summary,
+        history: &event.history,
+        request: event.request.as_ref(),
+        is_refreshing,
+    };
+    let page = Reply::page(&format!("Event {}", event.summary.key), &details)?;
+    Ok(page.refreshing(is_refreshing.then_some(REFRESH_SECONDS)))
+}
+
+fn is_about_to_change(event: &Summary) -> bool {
+    let is_soon = |due: Timestamp| due.duration_since(Timestamp::now()) < SOON;
+    event.state == State::InProgress || event.next_attempt_at.is_some_and(is_soon)
+}

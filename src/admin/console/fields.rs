@@ -1,0 +1,74 @@
+//! Names and values in queries and forms.
+
+use std::fmt::Display;
+use std::str::FromStr;
+
+use crate::admin::Error;
+
+/// A blank field counts as absent, since a browser sends those too.
+pub struct Fields(Vec<(String, String)>);
+
+impl Fields {
+    pub fn parse(encoded: &[u8]) -> Self {
+        Self(form_urlencoded::parse(encoded).into_owned().collect())
+    }
+
+    pub fn all(&self, name: &str) -> impl Iterator<Item = &str> {
+        (self.0.iter())
+            .filter(move |(known, value)| known == name && !value.is_empty())
+            .map(|(_, value)| value.as_str())
+    }
+
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.all(name).next()
+    }
+
+    pub fn text(&self, name: &str) -> &str {
+        self.get(name).unwrap_or_default()
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.get(name).is_some()
+    }
+
+    pub fn choice<T: FromStr>(&self, name: &str) -> Result<Option<T>, Error> {
+        let parse = |text: &str| {
+            let advice = format!("{text:?} is no choice for `{name}`; pick one from the form");
+            text.parse().map_err(|_| Error::Invalid(advice))
+        };
+        self.get(name).map(parse).transpose()
+    }
+
+    /// For a `select`.
+    pub fn options(&self, name: &str, values: impl IntoIterator<Item: Display>) -> Vec<Choice> {
+        let values = values.into_iter().map(|value| value.to_string());
+        let choice = |value: String| Choice {
+            is_chosen: self.text(name) == value,
+            value,
+        };
+        values.map(choice).collect()
+    }
+}
+
+pub struct Choice {
+    pub value: String,
+    pub is_chosen: bool,
+}
+
+/// Leaves out empty values.
+pub fn encode<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(pairs.into_iter().filter(|(_, value)| !value.is_empty()))
+        .finish()
+}
+
+pub fn link<'a>(path: &str, pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> String {
+    match encode(pairs) {
+        query if query.is_empty() => path.to_owned(),
+        query => format!("{path}?{query}"),
+    }
+}
+
+pub fn event_link(source: &str, key: &str) -> String {
+    link("/event", [("source", source), ("key", key)])
+}

@@ -1,0 +1,112 @@
+//! How values read on a page.
+
+use jiff::Timestamp;
+
+use crate::admin::wire::State;
+use crate::model::Outcome;
+
+/// A class in the stylesheet, which gives each a sign as well as a colour.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "snake_case")]
+pub enum Tone {
+    Bad,
+    Warn,
+    Busy,
+    Good,
+    Quiet,
+}
+
+pub trait Toned {
+    fn tone(&self) -> Tone;
+}
+
+impl Toned for State {
+    fn tone(&self) -> Tone {
+        match self {
+            Self::Failed => Tone::Bad,
+            Self::NeedsReview => Tone::Warn,
+            Self::Spooled | Self::Queued | Self::InProgress => Tone::Busy,
+            Self::Done => Tone::Good,
+            Self::Skipped | Self::Forgotten => Tone::Quiet,
+        }
+    }
+}
+
+impl Toned for Outcome {
+    fn tone(&self) -> Tone {
+        meaning(*self).0
+    }
+}
+
+pub fn meaning(outcome: Outcome) -> (Tone, &'static str) {
+    use Tone::{Bad, Busy, Good, Quiet, Warn};
+    match outcome {
+        Outcome::Forwarded => (Good, "the app accepted it"),
+        Outcome::Duplicate => (Quiet, "a repeat of a known event"),
+        Outcome::InFlight => (Busy, "another delivery was still under way"),
+        Outcome::AppError => (Bad, "the app refused it"),
+        Outcome::AppUnreachable => (Bad, "the app could not be reached"),
+        Outcome::Unknown => (Warn, "the app may or may not have acted"),
+        Outcome::Held => (Warn, "stored, and held for review"),
+        Outcome::Queued => (Busy, "stored for later delivery"),
+        Outcome::Spooled => (Busy, "kept on disk until the store is back"),
+        Outcome::Unkeyed => (Warn, "it has no key, so repeats cannot be told"),
+        Outcome::Unguarded => (Warn, "forwarded unchecked while the store was down"),
+        Outcome::StoreUnavailable => (Bad, "the store did not answer"),
+        Outcome::BadSignature => (Bad, "the signature did not check out"),
+        Outcome::BadRequest => (Bad, "the request was malformed"),
+        Outcome::TooLarge => (Bad, "the body was over the limit"),
+        Outcome::Overloaded => (Bad, "a limit was reached"),
+        Outcome::Handshake => (Quiet, "the sender checked the endpoint"),
+        Outcome::Echo => (Quiet, "an echo of the last delivery"),
+        Outcome::Stale => (Quiet, "a newer version was delivered already"),
+        Outcome::Passed => (Quiet, "passed to the app untouched"),
+        Outcome::NotFound => (Bad, "no source has this path"),
+    }
+}
+
+pub trait Moment {
+    fn exact(&self) -> String;
+    /// As in "5 min ago" and "in 2 h".
+    fn relative(&self) -> String;
+}
+
+impl Moment for Timestamp {
+    fn exact(&self) -> String {
+        self.strftime("%F %T UTC").to_string()
+    }
+
+    fn relative(&self) -> String {
+        let ago = Self::now().duration_since(*self).as_secs();
+        let span = match ago.unsigned_abs() {
+            0 => return "just now".into(),
+            seconds @ ..120 => format!("{seconds} s"),
+            seconds @ ..7200 => format!("{} min", seconds / 60),
+            seconds @ ..172_800 => format!("{} h", seconds / 3600),
+            seconds => format!("{} days", seconds / 86_400),
+        };
+        match ago > 0 {
+            true => format!("{span} ago"),
+            false => format!("in {span}"),
+        }
+    }
+}
+
+pub trait Prose {
+    /// A clause from the API or the log, as a sentence.
+    fn sentence(&self) -> String;
+}
+
+impl Prose for str {
+    fn sentence(&self) -> String {
+        let mut letters = self.trim_end_matches('.').chars();
+        let first = letters.next().into_iter().flat_map(char::to_uppercase);
+        first.chain(letters).chain(['.']).collect()
+    }
+}
+
+/// As in "1 event" and "2 events".
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
