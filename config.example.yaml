@@ -35,7 +35,7 @@ sources:
 
   shopify:
     provider: shopify
-    path: /webhooks/shopify/{*topic}
+    path: /webhooks/shopify/{*}
     secrets: [{ env: SHOPIFY_SECRET }]
     mode: observe                 # forward everything, and report what proxy would have stopped
     records:                      # see docs/records.md

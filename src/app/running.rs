@@ -79,6 +79,11 @@ impl Running {
         })
     }
 
+    /// A path on the admin listener that signs its first visitor in to the console.
+    pub fn sign_in_link(&self, token_name: &str) -> String {
+        self.current.load().admin.sign_in_link(token_name)
+    }
+
     /// Runs for as long as it is polled.
     pub async fn keep_reloading(
         &self,

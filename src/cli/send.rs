@@ -208,7 +208,11 @@ impl Sender {
 
     pub async fn deliver(&self, source: &Source, mut request: Request) -> anyhow::Result<Reply> {
         request.headers.entry(HOST).or_insert(self.address.host());
-        let request = source.verifier.sign(request, Millis::now())?;
+        self.deliver_unsigned(source.verifier.sign(request, Millis::now())?)
+            .await
+    }
+
+    pub async fn deliver_unsigned(&self, request: Request) -> anyhow::Result<Reply> {
         let sent = self.client.send(
             outgoing(&request, Extensions::new()),
             Deadline::within(self.timeout),

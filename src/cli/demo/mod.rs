@@ -3,6 +3,7 @@
 mod operator;
 mod shop;
 mod story;
+mod traffic;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -40,7 +41,10 @@ impl Demo {
             "admin": { "listen": "127.0.0.1:0", "tokens": { "demo": { "secret": token, "role": "operator" } } },
             "data_dir": folder.path(),
             "upstream": { "url": format!("http://{shop_address}") },
-            "sources": { "stripe": { "provider": "stripe", "path": "/webhooks/stripe", "secrets": ["whsec_demo"] } },
+            "sources": { "stripe": {
+                "provider": "stripe", "path": "/webhooks/stripe", "secrets": ["whsec_demo"],
+                "labels": { "order": "json:/data/object/order" },
+            } },
         });
         let running = Running::start(Config::from_tree(&settings)?).await?;
         let source = Config::from_tree(&settings)?
@@ -57,22 +61,29 @@ impl Demo {
             "sender -> oncegate ({}) -> an app that charges a card for every webhook it gets",
             running.address
         )?;
-        Story {
+        let story = Story {
             sender,
             source,
             shop,
             operator,
-        }
-        .tell()
-        .await?;
+        };
+        story.tell().await?;
         if !self.once {
+            story.leave_work().await?;
+            let link = running.sign_in_link("demo");
             writeln!(
                 out,
-                "\nTry: ONCEGATE_TOKEN={token} oncegate events show stripe evt_4 --admin http://{admin}\n\
+                "\nTraffic goes on, and two events are waiting for you.\n\
+                 Console: http://{admin}{link}\n\
+                 Token:   {token}\n\
+                 Try:     ONCEGATE_TOKEN={token} oncegate events show stripe evt_1042 --admin http://{admin}\n\
                  Metrics: http://{}/metrics\nCtrl-C stops the demo.",
                 running.metrics_address
             )?;
-            termination.await;
+            tokio::select! {
+            () = termination => {}
+            result = story.keep_sending() => result?,
+            }
         }
         running.drain().await;
         Ok(ExitCode::SUCCESS)

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use http::StatusCode;
@@ -20,7 +19,7 @@ const MOST_EVENTS_REMEMBERED: usize = 1000;
 #[derive(Default)]
 pub struct Shop {
     charges: Mutex<BTreeMap<String, u32>>,
-    is_broken: AtomicBool,
+    answer: Mutex<StatusCode>,
 }
 
 impl Shop {
@@ -35,8 +34,9 @@ impl Shop {
         Ok((shop, address))
     }
 
-    pub fn set_broken(&self, is_broken: bool) {
-        self.is_broken.store(is_broken, Relaxed);
+    /// With anything but 200, it charges nothing.
+    pub fn answer_with(&self, status: StatusCode) {
+        *self.answer.lock() = status;
     }
 
     pub fn charges(&self, id: &str) -> u32 {
@@ -53,8 +53,8 @@ impl Shop {
             .and_then(|event| event.get("id")?.as_str())
             .unwrap_or_default();
         let mut response = Response::default();
-        if self.is_broken.load(Relaxed) {
-            *response.status_mut() = StatusCode::INTERNAL_SERVER_ERROR;
+        *response.status_mut() = *self.answer.lock();
+        if response.status() != StatusCode::OK {
             return response;
         }
         // Long enough for copies that are sent together to meet at the proxy.

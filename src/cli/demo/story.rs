@@ -84,9 +84,9 @@ impl Story {
     }
 
     async fn deliver_to_broken_app(&self, id: &str) -> anyhow::Result<()> {
-        self.shop.set_broken(true);
+        self.shop.answer_with(StatusCode::INTERNAL_SERVER_ERROR);
         self.expect(id, "app_error").await?;
-        self.shop.set_broken(false);
+        self.shop.answer_with(StatusCode::OK);
         Ok(())
     }
 
