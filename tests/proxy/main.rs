@@ -20,6 +20,7 @@ mod batches;
 mod capacity;
 mod cli;
 mod config;
+mod console;
 mod delivery;
 mod events;
 mod fidelity;
