@@ -198,3 +198,16 @@ fn every_page_forbids_scripts_and_keeps_a_key_as_text() {
         );
     }
 }
+
+#[test]
+fn a_queue_that_does_not_move_needs_attention() {
+    let rig = Rig::embedded().admin().stripe("mode: inbox");
+    let gate = rig.start();
+    let browser = Browser::signed_in(&gate, VIEWER_TOKEN);
+    assert!(browser.get("/").text().contains("Nothing needs attention"));
+    rig.app.always(Reply::status(503));
+    gate.deliver(&Hook::stripe("evt_1")).is(200, "queued");
+    eventually("the overview tells of the queue", || {
+        browser.get("/").text().contains("from the queue failed")
+    });
+}

@@ -9,13 +9,17 @@ use super::words::{Prose, Tone, Toned, counted};
 use crate::admin::Admin;
 use crate::admin::wire::{self, Orphan, State, StoreHealth};
 use crate::model::Outcome;
-use crate::telemetry::Minute;
+use crate::telemetry::{Minute, Seen};
 
 /// States that may wait for a person, each with the reason.
-const WAITING: [(State, &str); 3] = [
+const WAITING: [(State, &str); 4] = [
     (State::NeedsReview, "held until someone replays or resolves"),
     (State::Failed, "that the app has not accepted"),
     (State::Spooled, "waiting on this replica's disk"),
+    (
+        State::Queued,
+        "waiting, and the last delivery from the queue failed",
+    ),
 ];
 /// Outcomes that leave no event behind, and so show nowhere else.
 const TURNED_AWAY: [Outcome; 6] = [
@@ -57,11 +61,11 @@ impl Card {
 }
 
 pub async fn show(admin: &Admin) -> Result<Reply, Failure> {
-    let seen = admin.sources().await;
+    let (seen, recent) = (admin.sources().await, admin.activity.recent());
     let (mut concerns, mut passing, mut cards) = (Vec::new(), Vec::new(), Vec::new());
     for source in seen.sources {
         let hour = admin.activity.last_hour(&source.name);
-        concerns.extend(waiting(&source));
+        concerns.extend(waiting(&source, &recent));
         passing.extend(turned_away(&source, &hour));
         let chart = Chart::of(&hour);
         cards.push(Card { source, chart });
@@ -76,8 +80,16 @@ pub async fn show(admin: &Admin) -> Result<Reply, Failure> {
     Reply::page("Overview", &overview)
 }
 
-fn waiting(source: &wire::Source) -> impl Iterator<Item = Concern> {
-    WAITING.into_iter().filter_map(|(state, text)| {
+fn waiting(source: &wire::Source, recent: &[Seen]) -> impl Iterator<Item = Concern> {
+    // A queue that moves is nobody's concern.
+    let last = recent
+        .iter()
+        .find(|seen| seen.is_late && *seen.source == source.name);
+    let is_stuck = last.is_some_and(|seen| seen.outcome.tone() <= Tone::Warn);
+    let states = WAITING
+        .into_iter()
+        .filter(move |(state, _)| *state != State::Queued || is_stuck);
+    states.filter_map(|(state, text)| {
         let count = *source.open.get(&state).filter(|count| **count > 0)?;
         Some(Concern {
             tone: state.tone(),

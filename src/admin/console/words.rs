@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use crate::admin::wire::State;
 use crate::model::Outcome;
 
-/// A class in the stylesheet, which gives each a sign as well as a colour.
+/// A class in the stylesheet, which gives each a sign as well as a colour. Worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 #[strum(serialize_all = "snake_case")]
 pub enum Tone {
