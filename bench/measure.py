@@ -1,0 +1,149 @@
+#!/usr/bin/env python3
+"""Measure oncegate alone. docs/performance.md gives the method of each mode."""
+
+import argparse
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Callable
+from functools import partial
+
+import rig
+
+STORES = ["redis", "embedded"]
+STALL_SECONDS = 30
+LONGEST_FILL_SECONDS = 3600
+Table = dict[str, rig.Row]
+
+
+def await_delivered(running: rig.Rig, events: float) -> float:
+    """Waits until the app has had that many events, and returns how many it has had."""
+    seen, progressed = 0.0, time.monotonic()
+    while (delivered := running.delivered()) < events:
+        if delivered > seen:
+            seen, progressed = delivered, time.monotonic()
+        elif time.monotonic() - progressed > STALL_SECONDS:
+            raise SystemExit(f"deliveries stopped at {delivered:.0f} of {events:.0f}")
+        time.sleep(0.05)
+    return delivered
+
+
+def inbox(args: argparse.Namespace) -> Table:
+    """CPU per event accepted into the inbox and then delivered"""
+
+    def run(store: str) -> rig.Row:
+        with rig.started(rig.oncegate(args.oncegate, store, "inbox"), args.size) as running:
+            cpu, start = running.cpu(), time.monotonic()
+            accepted = rig.answered(subprocess.check_output(running.wrk(args.seconds), text=True))
+            delivered = await_delivered(running, accepted)
+            return {
+                "accepted/s": accepted / args.seconds,
+                "delivered/s": delivered / (time.monotonic() - start),
+                **running.cpu_per_event(cpu, delivered),
+                "peak_mib": running.peak_mib(),
+            }
+
+    return rig.medians({store: partial(run, store) for store in args.stores}, args.rounds)
+
+
+def embedded(args: argparse.Namespace) -> Table:
+    """first deliveries and duplicates on the embedded store"""
+    run = partial(rig.sample, rig.oncegate(args.oncegate, "embedded"))
+    loads = {load: partial(run, load, args.size, args.seconds) for load in ["first", "duplicates"]}
+    columns = ["per_second", "proxy_us", "p50_ms", "p99_ms", "peak_mib"]
+    rows = rig.medians(loads, args.rounds)
+    return {load: {column: row[column] for column in columns} for load, row in rows.items()}
+
+
+def cores(args: argparse.Namespace) -> Table:
+    """first deliveries on Redis, with one core and with two"""
+    load_core = "2" if 2 in os.sched_getaffinity(0) else "1"
+    run = partial(rig.sample, rig.oncegate(args.oncegate), "first", args.size, args.seconds)
+    entrants = {
+        "one core": partial(run, "0", load_core),
+        "two cores" if load_core == "2" else "two, one shared": partial(run, "0,1", load_core),
+    }
+    return rig.medians(entrants, args.rounds)
+
+
+def idle(args: argparse.Namespace) -> Table:
+    """CPU with no traffic, in thousandths of a core"""
+
+    def used(pid: int) -> float:
+        # /proc counts in ticks of 10 ms, too coarse here. This is Linux's clock_getcpuclockid.
+        return time.clock_gettime(~pid << 3 | 2)
+
+    def run(store: str) -> rig.Row:
+        with rig.started(rig.oncegate(args.oncegate, store), size=0) as running:
+            time.sleep(1)  # Leaves start-up out.
+            before = used(running.proxy)
+            time.sleep(args.seconds)
+            millicores = (used(running.proxy) - before) / args.seconds * 1000
+            return {"millicores": millicores, "peak_mib": running.peak_mib()}
+
+    return {store: run(store) for store in args.stores}
+
+
+def scale(args: argparse.Namespace) -> Table:
+    """CPU per first delivery, and Redis memory, as a store fills with completed events"""
+    rows: Table = {}
+    for store in args.stores:
+        with rig.started(rig.oncegate(args.oncegate, store), args.size) as running:
+            empty = running.redis_memory()
+            load = [*running.wrk(LONGEST_FILL_SECONDS), "--timeout", f"{STALL_SECONDS}s"]
+            with subprocess.Popen(load, stdout=subprocess.PIPE, text=True) as wrk:
+                try:
+                    found = {n: window(running, n, args.window, empty) for n in sorted(args.events)}
+                finally:
+                    wrk.send_signal(signal.SIGINT)
+                rig.answered(wrk.communicate()[0])
+        smallest = found[min(found)]["total_us"]
+        for events, row in found.items():
+            rows[f"{store} {events:,}"] = row | {"cpu_ratio": row["total_us"] / smallest}
+    return rows
+
+
+def window(running: rig.Rig, stored: int, length: int, empty: float) -> rig.Row:
+    """Measures the `length` events that follow the first `stored` of a running load."""
+    first = await_delivered(running, stored)
+    cpu, start, memory = running.cpu(), time.monotonic(), running.redis_memory()
+    events = await_delivered(running, first + length) - first
+    return {
+        "per_second": events / (time.monotonic() - start),
+        **running.cpu_per_event(cpu, events),
+        "peak_mib": running.peak_mib(),
+        "redis_bytes": (memory - empty) / first,
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    modes = parser.add_subparsers(required=True)
+
+    def mode(run: Callable[[argparse.Namespace], Table], **defaults: int | list[int]) -> None:
+        options = modes.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
+        options.set_defaults(run=run)
+        options.add_argument("--oncegate", default="target/release/oncegate", help="the binary")
+        if run in (inbox, idle, scale):
+            options.add_argument("--stores", nargs="+", choices=STORES, default=STORES)
+        for name, default in defaults.items():
+            options.add_argument(
+                f"--{name}",
+                type=int,
+                nargs="+" if isinstance(default, list) else None,
+                default=default,
+                help="default: %(default)s",
+            )
+
+    mode(inbox, size=2048, seconds=1, rounds=3)
+    mode(embedded, size=2048, seconds=2, rounds=3)
+    mode(cores, size=2048, seconds=2, rounds=3)
+    mode(idle, seconds=5)
+    mode(scale, size=2048, events=[100_000, 1_000_000], window=50_000)
+    args = parser.parse_args()
+    rig.print_table(args.run.__name__, args.run(args))
+
+
+if __name__ == "__main__":
+    main()
