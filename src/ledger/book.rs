@@ -1,21 +1,16 @@
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
-use std::time::Duration;
+//! Reading a cell, and the compare-and-swap loop that changes one.
 
-use strum::VariantArray;
-use tokio::sync::Notify;
+use std::sync::Arc;
+use std::time::Duration;
 
 use super::encoding::Stored;
 use super::page::unreadable;
-use super::shelf::FOREVER;
-use super::{Ledger, Page, Shelf, Stock};
+use super::usage::Usage;
+use super::{Capacity, Ledger, Offer, Page};
 use crate::model::{Key, Millis, Request, StoredRequest};
-use crate::provider::{Verified, Verifier};
-use crate::rules::life::{ARRIVALS_RUN_AHEAD, Offered};
+use crate::rules::life::Offered;
 use crate::rules::{Event, Step};
-use crate::store::{
-    Blob, Cell, Listed, Listing, Range, Revision, Scope, Slot, StoreError, Swap, Write,
-};
+use crate::store::{Blob, Cell, Listing, Revision, Scope, Slot, StoreError, Swap, Write};
 use crate::telemetry::Operation;
 
 /// Each lost race means that another writer made progress, so this many is a storm.
@@ -32,61 +27,9 @@ pub struct Book {
     pub(super) usage: Arc<Usage>,
 }
 
-#[derive(Clone, Copy, Debug)]
-pub struct Capacity {
-    pub open_events: u64,
-    pub stored_bytes: u64,
-}
-
-/// The last stock-take, plus what this replica has stored since.
-#[derive(Default)]
-pub(super) struct Usage {
-    events: AtomicU64,
-    bytes: AtomicU64,
-    last_arrival: AtomicU64,
-    queued: Notify,
-}
-
-/// A request that the rules may choose to store. It has always passed verification.
-#[derive(Clone, Copy)]
-pub enum Offer<'a> {
-    Fresh(&'a Verifier, &'a Verified),
-    Stored(&'a StoredRequest),
-}
-
-impl Offer<'_> {
-    /// Near enough for the limits, without encoding anything.
-    pub fn size(self) -> u32 {
-        const USUAL_HEAD: usize = 512;
-        let bytes = match self {
-            Self::Fresh(_, verified) => verified.request().body.len() + USUAL_HEAD,
-            Self::Stored(request) => request.0.len(),
-        };
-        u32::try_from(bytes).unwrap_or(u32::MAX)
-    }
-
-    pub fn encode(self) -> StoredRequest {
-        match self {
-            Self::Fresh(verifier, verified) => verifier.storable(verified),
-            Self::Stored(request) => request.clone(),
-        }
-    }
-}
-
 impl Book {
     pub fn now(&self) -> Millis {
         self.ledger.now()
-    }
-
-    /// The time, made later than any given before so that the queue keeps the order of arrival.
-    pub fn next_arrival(&self) -> Millis {
-        let now = self.now();
-        let next = |last: u64| (last + 1).clamp(now.0, (now + ARRIVALS_RUN_AHEAD).0);
-        let last = self
-            .usage
-            .last_arrival
-            .fetch_update(Relaxed, Relaxed, |last| Some(next(last)));
-        Millis(last.map_or(now.0, next))
     }
 
     pub fn expiry(&self, event: &Event) -> Option<Millis> {
@@ -293,103 +236,5 @@ impl Book {
             stored.decode().ok_or_else(|| unreadable(page.key()))?,
             stored,
         ))
-    }
-
-    /// Entries of a shelf up to the score `until`, in order.
-    pub async fn shelved(
-        &self,
-        shelf: Shelf,
-        after: Option<(Millis, &Key)>,
-        until: Option<Millis>,
-        limit: usize,
-    ) -> Result<Vec<Listed>, StoreError> {
-        let until = until.unwrap_or_else(|| self.now() + FOREVER + FOREVER);
-        let range = Range {
-            scope: &self.scope,
-            list: shelf.list(),
-            after,
-            until,
-            limit,
-        };
-        self.ledger
-            .measured(Operation::List, self.ledger.store.range(range))
-            .await
-    }
-
-    /// Takes an entry off its shelf if the event, as `page` shows it, does not belong there: it
-    /// expired, or the store evicted it. True for the one replica that took it off.
-    pub async fn tidy(
-        &self,
-        shelf: Shelf,
-        entry: &Listed,
-        page: &Page<Event>,
-    ) -> Result<bool, StoreError> {
-        let belongs = |event: &Event| {
-            event
-                .shelf(self.ttl, self.now())
-                .is_some_and(|(own, _)| own == shelf)
-                && event.request.unwrap_or(0) == entry.weight
-        };
-        if page.state().is_some_and(belongs) {
-            return Ok(false);
-        }
-        let listing = Listing {
-            list: shelf.list(),
-            weight: entry.weight,
-        };
-        let unlist = self.ledger.store.unlist(&page.slot, page.revision, listing);
-        self.ledger.measured(Operation::Sweep, unlist).await
-    }
-
-    /// Counts the shelves, which also brings the limits and the clock up to date.
-    pub async fn take_stock(&self) -> Result<Stock, StoreError> {
-        let ledger = &self.ledger;
-        let lists: Vec<_> = Shelf::VARIANTS.iter().map(|shelf| shelf.list()).collect();
-        let census = ledger
-            .measured(Operation::List, ledger.store.census(&self.scope, &lists))
-            .await?;
-        ledger.clock.set(census.now);
-        let stock = Stock {
-            tallies: census.tallies,
-            now: census.now,
-        };
-        self.usage.events.store(stock.waiting(), Relaxed);
-        self.usage.bytes.store(stock.bytes(), Relaxed);
-        Ok(stock)
-    }
-
-    /// How long the first event on a shelf has been there; for the queue, how long it has been due.
-    pub fn oldest(&self, stock: &Stock, shelf: Shelf, lease: Duration) -> Duration {
-        let ahead = match shelf {
-            Shelf::InProgress => lease,
-            Shelf::Refused | Shelf::Skipped => self.ttl.unwrap_or(FOREVER),
-            Shelf::Queued | Shelf::NeedsReview | Shelf::Abandoned => Duration::ZERO,
-        };
-        (stock.on(shelf).lowest)
-            .map_or(Duration::ZERO, |score| stock.now.since(score.before(ahead)))
-    }
-
-    /// Completes when this replica has queued an event since the last call.
-    pub async fn newly_queued(&self) {
-        self.usage.queued.notified().await;
-    }
-
-    fn has_room_for(&self, size: u32) -> bool {
-        self.usage.events.load(Relaxed) < self.capacity.open_events
-            && self.usage.bytes.load(Relaxed) + u64::from(size) <= self.capacity.stored_bytes
-    }
-}
-
-impl Usage {
-    fn note(&self, listing: Listing, is_new: bool) {
-        if is_new {
-            let is_waiting =
-                ![Shelf::Skipped.list(), Shelf::InProgress.list()].contains(&listing.list);
-            self.events.fetch_add(is_waiting.into(), Relaxed);
-            self.bytes.fetch_add(listing.weight.into(), Relaxed);
-        }
-        if listing.list == Shelf::Queued.list() {
-            self.queued.notify_one();
-        }
     }
 }

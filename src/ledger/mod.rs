@@ -4,8 +4,11 @@ mod book;
 mod browse;
 mod clock;
 mod encoding;
+mod offer;
 mod page;
 mod shelf;
+mod shelving;
+mod usage;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -14,12 +17,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio::time::Instant;
 
-pub use book::{Book, Capacity, Offer};
+pub use book::Book;
+pub use offer::Offer;
 pub use page::Page;
 pub use shelf::{Shelf, Stock};
+pub use usage::Capacity;
 
-use self::book::Usage;
 use self::clock::Clock;
+use self::usage::Usage;
 use crate::model::Millis;
 use crate::store::{Call, Health, Scope, Store, StoreError};
 use crate::telemetry::{Operation, StoreMetrics};

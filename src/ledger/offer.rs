@@ -1,0 +1,28 @@
+use crate::model::StoredRequest;
+use crate::provider::{Verified, Verifier};
+
+/// A request that the rules may choose to store. It has always passed verification.
+#[derive(Clone, Copy)]
+pub enum Offer<'a> {
+    Fresh(&'a Verifier, &'a Verified),
+    Stored(&'a StoredRequest),
+}
+
+impl Offer<'_> {
+    /// Near enough for the limits, without encoding anything.
+    pub fn size(self) -> u32 {
+        const USUAL_HEAD: usize = 512;
+        let bytes = match self {
+            Self::Fresh(_, verified) => verified.request().body.len() + USUAL_HEAD,
+            Self::Stored(request) => request.0.len(),
+        };
+        u32::try_from(bytes).unwrap_or(u32::MAX)
+    }
+
+    pub fn encode(self) -> StoredRequest {
+        match self {
+            Self::Fresh(verifier, verified) => verifier.storable(verified),
+            Self::Stored(request) => request.clone(),
+        }
+    }
+}
