@@ -1,4 +1,5 @@
 use super::*;
+use crate::rules::{Doubt, Obstacle, OnAppError, OnUnknown, Retries};
 
 const NOW: Millis = Millis(1_000_000);
 const LEASE: Duration = Duration::from_secs(10);
