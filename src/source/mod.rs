@@ -7,6 +7,7 @@ mod path;
 mod prefix;
 mod records;
 mod route;
+mod spellings;
 mod statuses;
 
 use std::time::Duration;
@@ -17,10 +18,11 @@ use strum::{Display, EnumString, VariantNames};
 
 pub use contents::{Batch, Contents, OnPartial};
 pub use lookup::Lookup;
-pub use path::{Pattern, Spellings};
+pub use path::Pattern;
 pub use prefix::Prefix;
 pub use records::{Mention, RecordRule};
 pub use route::{Condition, Route};
+pub use spellings::Spellings;
 pub use statuses::Statuses;
 
 use crate::ledger::Capacity;

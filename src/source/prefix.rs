@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use percent_encoding::percent_decode;
 
-use super::path::without_params;
+use super::spellings::without_params;
 
 /// Whole segments, in their letter case.
 #[derive(Clone, Debug)]
