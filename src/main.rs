@@ -8,6 +8,8 @@ mod attempt;
 mod cli;
 mod config;
 mod courier;
+#[cfg(test)]
+mod fuzz;
 mod gate;
 mod ledger;
 mod model;

@@ -14,7 +14,7 @@ use super::generation::Generation;
 use super::reload::Reloader;
 use super::{Services, health, orphans};
 use crate::config::{Config, Inputs, Layers};
-use crate::server::{self, Limits, Listener, Readiness};
+use crate::server::{self, Limits, Listener, Readiness, raise_file_limit};
 
 /// How long a drain waits for a store that is down.
 const TIME_FOR_CHORES: Duration = Duration::from_secs(10);
@@ -40,6 +40,7 @@ fn bind(key: &str, address: SocketAddr, limits: Limits) -> anyhow::Result<Listen
 
 impl Running {
     pub async fn start(config: Config) -> anyhow::Result<Self> {
+        raise_file_limit(config.process.server.connections);
         let services = Arc::new(Services::open(&config.process)?);
         health::start_watching(&services).await?;
         let first = Arc::new(Generation::new(config, &services)?);

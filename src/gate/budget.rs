@@ -2,9 +2,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 /// A body beyond this size leaves an eighth of the budget to ordinary ones.
-const LARGE: usize = 1 << 20;
+pub(super) const LARGE: usize = 1 << 20;
 
-/// The bytes of webhook bodies in memory.
+/// The bytes of webhook bodies in memory, and of their HTTP/2 streams.
 #[derive(Default)]
 pub struct Budget(AtomicUsize);
 

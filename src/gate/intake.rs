@@ -8,16 +8,25 @@ use http::{Extensions, HeaderMap, HeaderValue, Method, Version};
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 
-use super::budget::{Budget, Share};
+use super::budget::{Budget, LARGE, Share};
 use super::{Answer, Delivery, Limits};
 use crate::model::{Outcome, Request};
 use crate::upstream::{self, strip_hop_by_hop};
+
+/// What an HTTP/2 stream and each of its headers take in memory, besides the headers' text.
+const STREAM_WEIGHT: usize = 8 << 10;
+const HEADER_WEIGHT: usize = 128;
+/// The allocator maps a block of this size afresh and unmaps it after, where it would keep smaller
+/// ones. Only the pages that are written take memory.
+const MAPPED: usize = 32 << 20;
 
 pub struct Intake {
     /// Its body is empty until `read_body` succeeds.
     pub request: Request,
     pub limits: Limits,
     spelling: Extensions,
+    /// What it takes of the budget before any of its body.
+    weight: usize,
     unread: Option<Incoming>,
     trouble: Option<Trouble>,
     share: Share,
@@ -49,8 +58,10 @@ impl Intake {
                 .map(Into::into)
                 .unwrap_or_default();
         }
+        let mut weight = 0;
         if head.version == Version::HTTP_2 {
             join_cookies(&mut head.headers);
+            weight = stream_weight(&head);
         }
         let request = Request {
             method: head.method,
@@ -62,6 +73,7 @@ impl Intake {
             request,
             limits,
             spelling: head.extensions,
+            weight,
             unread: Some(body),
             trouble: None,
             share: budget.share(),
@@ -71,7 +83,7 @@ impl Intake {
     /// True if the whole body is in `request`.
     pub async fn read_body(&mut self) -> bool {
         if let Some(body) = self.unread.take() {
-            let read = read(body, self.limits, &mut self.share);
+            let read = read(body, self.weight, self.limits, &mut self.share);
             match tokio::time::timeout(self.limits.body_timeout, read).await {
                 Ok(Ok(body)) => self.request.body = body,
                 Ok(Err(trouble)) => self.trouble = Some(trouble),
@@ -135,6 +147,15 @@ impl Intake {
     }
 }
 
+/// `limits.connections` bounds HTTP/1 heads, but one HTTP/2 connection holds many.
+fn stream_weight(head: &http::request::Parts) -> usize {
+    let headers = (head.headers.iter())
+        .map(|(name, value)| HEADER_WEIGHT + name.as_str().len() + value.len());
+    let target = head.uri.path_and_query().map_or(0, |t| t.as_str().len());
+    // The text lies in buffers that grew by doubling.
+    STREAM_WEIGHT + 2 * (target + headers.sum::<usize>())
+}
+
 /// HTTP/2 may send each cookie apart, where HTTP/1 allows one header.
 fn join_cookies(headers: &mut HeaderMap) {
     let cookies: Vec<_> = headers
@@ -150,7 +171,12 @@ fn join_cookies(headers: &mut HeaderMap) {
 }
 
 /// Pays for memory as bytes arrive, so that a promise of a large body reserves nothing.
-async fn read(mut body: Incoming, limits: Limits, share: &mut Share) -> Result<Bytes, Trouble> {
+async fn read(
+    mut body: Incoming,
+    weight: usize,
+    limits: Limits,
+    share: &mut Share,
+) -> Result<Bytes, Trouble> {
     let declared = body
         .size_hint()
         .exact()
@@ -159,6 +185,12 @@ async fn read(mut body: Incoming, limits: Limits, share: &mut Share) -> Result<B
     if most > limits.body {
         return Err(Trouble::TooLarge);
     }
+    // The largest body fits an empty budget, whatever its head weighs.
+    let mut pay_for = |room: usize| {
+        let bytes = (weight + room).min(limits.buffered);
+        (share.grow_to(bytes, limits.buffered).then_some(room)).ok_or(Trouble::NoRoom)
+    };
+    let mut room = if weight > 0 { pay_for(0)? } else { 0 };
     let mut whole = Vec::new();
     while let Some(frame) = body.frame().await {
         let data = frame
@@ -169,14 +201,12 @@ async fn read(mut body: Incoming, limits: Limits, share: &mut Share) -> Result<B
         if length > most {
             return Err(Trouble::TooLarge);
         }
-        if length > whole.capacity() {
-            let capacity = most.min(length * 2);
-            if !share.grow_to(capacity, limits.buffered) {
-                return Err(Trouble::NoRoom);
-            }
+        if length > room {
+            room = pay_for(most.min(length * 2))?;
             if declared == Some(data.len()) {
                 return Ok(data);
             }
+            let capacity = if room > LARGE { most.max(MAPPED) } else { room };
             whole.reserve_exact(capacity - whole.len());
         }
         whole.extend_from_slice(&data);

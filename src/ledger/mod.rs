@@ -4,6 +4,10 @@ mod book;
 mod browse;
 mod clock;
 mod encoding;
+#[cfg(test)]
+mod fuzz;
+#[cfg(test)]
+mod golden;
 mod offer;
 mod page;
 mod shelf;

@@ -1,9 +1,11 @@
 //! Listeners and their limits.
 
 mod connection;
+mod files;
 mod linger;
 mod listener;
 mod status;
 
+pub use files::raise_file_limit;
 pub use listener::{Limits, Listener};
 pub use status::{Readiness, status};

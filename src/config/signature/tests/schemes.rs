@@ -7,14 +7,14 @@ use super::*;
 use crate::provider::schemes;
 use crate::provider::signature::CannotSign;
 
-const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
-const HOST: (&str, &str) = ("host", "a.example");
+pub const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded");
+pub const HOST: (&str, &str) = ("host", "a.example");
 const ITEM: &str =
     r#"{"NotificationRequestItem": {"pspReference":"ID","additionalData":{"hmacSignature":""}}}"#;
 /// Good as text, hex and base64.
 const SECRET: &str = "abcd";
 
-fn named(name: &str) -> Verifier {
+pub fn named(name: &str) -> Verifier {
     inline(json!(name), SECRET)
 }
 
@@ -30,7 +30,7 @@ fn sha256(key: &[u8], message: &str) -> Vec<u8> {
 }
 
 /// A request that holds whatever any scheme signs.
-fn sample(id: &str) -> Request {
+pub fn sample(id: &str) -> Request {
     let body = format!(
         r#"{{"webhookTimestamp": 0,"signature":{{"timestamp":"","token":"{id}","signature":""}},"notificationItems":[{}, {ITEM}]}}"#,
         ITEM.replace("ID", id)
