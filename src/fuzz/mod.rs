@@ -13,7 +13,7 @@ use fastrand::Rng;
 const ROUNDS: u64 = 1000;
 const LONGEST: usize = 4096;
 const MOST_KEPT: usize = 256;
-const PUNCTUATION: &[u8] = b"{}[]\",:;=&?|/\\.~%+-*@ \t\r\n\0019eE";
+const PUNCTUATION: &[u8] = b"{}[]\",:;=&?|/\\.~%+-*@ \t\r\n019eE\0";
 const TOKENS: &[&[u8]] = &[
     b"%2e",
     b"%2F",
