@@ -81,6 +81,10 @@ paths:
           in: query
           description: Include the stored request.
           schema: { type: boolean, default: false }
+        - name: reason
+          in: query
+          description: Why you are looking, in up to 500 bytes. It is logged with the token's name.
+          schema: { type: string }
       responses:
         "200":
           description: The event.

@@ -7,7 +7,7 @@ use futures_util::{StreamExt, stream};
 use super::wire::{self, Effect, State, Target};
 use super::{AT_ONCE, Admin, Error, Role, Token, at_most, describe, find};
 use crate::attempt::Lane;
-use crate::rules::operator::{Action, Order, Resolution};
+use crate::rules::operator::{Action, Order};
 use crate::store::StoreError;
 
 const SPOOLED: &str = "it is spooled on this replica's disk, and the store has not seen it; \
@@ -74,11 +74,7 @@ fn action(order: &wire::Order) -> Result<Action, Error> {
     match (order.action, order.resolution) {
         (wire::Action::Replay, None) => Ok(Action::Replay),
         (wire::Action::Forget, None) => Ok(Action::Forget),
-        (wire::Action::Resolve, Some(resolution)) => Ok(Action::Resolve(match resolution {
-            wire::Resolution::Done => Resolution::Done,
-            wire::Resolution::Skipped => Resolution::Skipped,
-            wire::Resolution::Failed => Resolution::Failed,
-        })),
+        (wire::Action::Resolve, Some(resolution)) => Ok(Action::Resolve(resolution)),
         (wire::Action::Resolve, None) => invalid("resolve needs `as`: done, skipped or failed"),
         (_, Some(_)) => invalid("`as` goes only with resolve; leave it out"),
     }

@@ -80,7 +80,7 @@ impl Admin {
             (_, Err(failure)) => return Err(failure),
             (Route::Sources, Ok(_)) => json(&self.sources().await),
             (Route::Events, Ok(_)) => json(&self.events(&query(&head.uri)?).await?),
-            (Route::Event, Ok(_)) => json(&self.event(&query(&head.uri)?).await?),
+            (Route::Event, Ok(token)) => json(&self.view(&token, &query(&head.uri)?).await?),
             (Route::States, Ok(_)) => json(&self.states(read(body).await?).await?),
             (Route::Actions, Ok(token)) => {
                 let order = read(body).await?;

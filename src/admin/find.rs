@@ -4,7 +4,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use percent_encoding::{CONTROLS, percent_decode_str, utf8_percent_encode};
 
 use super::wire::{self, State};
-use super::{AT_ONCE, Admin, Error, at_most, describe, request};
+use super::{AT_ONCE, Admin, Error, Token, at_most, describe, request};
 use crate::attempt::Lane;
 use crate::ledger::{Book, Page};
 use crate::model::Key;
@@ -39,6 +39,28 @@ impl Admin {
             history: describe::history(&found.event),
             request,
         })
+    }
+
+    /// The event, with a line in the log if the caller says why it is looking.
+    pub async fn view(
+        &self,
+        token: &Token,
+        query: &wire::EventQuery,
+    ) -> Result<wire::Event, Error> {
+        let reason = query.reason.as_deref().unwrap_or_default().trim();
+        at_most(wire::LONGEST_REASON, reason.len(), "bytes of reason")?;
+        let event = self.event(query).await?;
+        if !reason.is_empty() {
+            tracing::info!(
+                source = query.source,
+                key = event.summary.key,
+                by = token.name,
+                reason,
+                with_request = event.request.is_some(),
+                "event viewed"
+            );
+        }
+        Ok(event)
     }
 
     pub async fn states(&self, query: wire::StatesQuery) -> Result<wire::States, Error> {

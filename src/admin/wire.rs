@@ -6,6 +6,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
+pub use crate::rules::operator::Resolution;
+
 /// GET: `Sources`.
 pub const SOURCES: &str = "/v1/sources";
 /// GET: `EventsQuery` to `Events`.
@@ -24,7 +26,7 @@ pub const MOST_EVENTS: usize = 500;
 /// In one `StatesQuery`.
 pub const MOST_KEYS: usize = 1000;
 /// Of a reason, in bytes.
-pub const LONGEST_REASON: usize = 500;
+pub const LONGEST_REASON: usize = crate::rules::operator::LONGEST_REASON;
 
 /// The body of every answer that is not a 200.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -151,6 +153,8 @@ pub struct EventQuery {
     /// Whether to include the stored request.
     #[serde(default)]
     pub request: bool,
+    /// Why the caller is looking, for the log.
+    pub reason: Option<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -227,17 +231,6 @@ pub enum Action {
     Replay,
     Resolve,
     Forget,
-}
-
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, EnumString, VariantNames,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum Resolution {
-    Done,
-    Skipped,
-    Failed,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use super::Safeguard::OperatorsWaitForAttempts;
 use super::{Event, Note, Policy, State, Step};
 use crate::model::Millis;
 
-const LONGEST_REASON: usize = 500;
+pub const LONGEST_REASON: usize = 500;
 
 /// Part of the stored format.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -13,6 +13,7 @@ on_both_stores!(
     a_skipped_event_says_who_skipped_it_and_why,
     only_a_settled_event_is_forgotten_and_actions_stay_on_record,
     a_viewer_looks_but_cannot_act,
+    a_reason_for_looking_is_logged,
     a_batch_is_replayed_once,
     bulk_actions_take_only_what_is_safe,
     a_bulk_replay_of_many_pages_takes_each_event_once,
@@ -187,6 +188,24 @@ fn a_viewer_looks_but_cannot_act(store: Store) {
         .complains("401")
         .never_shows("mistyped");
     assert_eq!(show(&gate, "evt_1")["state"], "failed");
+}
+
+fn a_reason_for_looking_is_logged(store: Store) {
+    let rig = rig(store);
+    let gate = rig.start();
+    fail(&rig, &gate, &Hook::stripe("evt_1"));
+    show(&gate, "evt_1");
+    events(
+        &gate,
+        &format!("show stripe evt_1 --reason {}", "x".repeat(501)),
+    )
+    .exits(2)
+    .complains("bytes of reason");
+    let mut look = command(&gate, "show stripe evt_1 --request --reason ticket&7");
+    run(look.env("ONCEGATE_TOKEN", VIEWER_TOKEN)).exits(0);
+
+    gate.wait_for_log(r#""by":"viewer","reason":"ticket&7","with_request":true"#);
+    assert_eq!(gate.log().matches("event viewed").count(), 1);
 }
 
 fn a_batch_is_replayed_once(store: Store) {

@@ -49,6 +49,7 @@ pub async fn show(admin: &Admin, user: &User, fields: &Fields) -> Result<Reply, 
         source: fields.text("source").into(),
         key: fields.text("key").into(),
         request: true,
+        reason: None,
     };
     let event = admin.event(&query).await?;
     let is_refreshing = is_about_to_change(&event.summary) && !fields.has("paused");

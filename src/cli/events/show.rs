@@ -16,6 +16,9 @@ pub struct Show {
     /// Add the stored request, with its credentials masked
     #[arg(long)]
     request: bool,
+    /// Why you are looking, for the server's log
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
 }
 
 impl Show {
@@ -24,11 +27,13 @@ impl Show {
             source,
             key,
             request,
+            reason,
         } = self;
         let query = EventQuery {
             source,
             key,
             request,
+            reason,
         };
         let event: Event = match api.get(wire::EVENT, &query).await {
             Ok(event) => event,
