@@ -6,7 +6,7 @@ listen: 0.0.0.0:8080              # where webhooks arrive
 metrics:
   listen: 0.0.0.0:9090            # /metrics, /healthz and /readyz
 
-# `oncegate events` needs a token.
+# The console and `oncegate events` need a token.
 # admin:
 #   tokens:
 #     ops: { secret: { env: ADMIN_TOKEN }, role: operator }
