@@ -2,6 +2,8 @@
 
 pub mod batch;
 mod canonical;
+#[cfg(test)]
+mod fuzz;
 mod identity;
 mod json;
 pub mod loose;

@@ -1,6 +1,8 @@
 //! A compiled source: where its webhooks come in, how they are told apart, and its policies.
 
 mod contents;
+#[cfg(test)]
+mod fuzz;
 pub mod handshake;
 mod lookup;
 mod path;

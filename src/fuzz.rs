@@ -1,10 +1,7 @@
-//! A seeded mutation fuzzer, with no coverage feedback. The targets for public parsers are here;
-//! a private parser has a `fuzz` test beside it.
+//! A seeded mutation fuzzer, with no coverage feedback. Its targets are the tests and modules
+//! named `fuzz`, beside the parsers.
 //!
 //! `ONCEGATE_FUZZ_ROUNDS` sets the inputs for each target, and `ONCEGATE_SEED` chooses them.
-
-mod json;
-mod text;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use super::{frozen, run};
+use crate::fuzz::{frozen, run};
 use crate::model::{Key, StoredRequest};
 use crate::provider::signature::Template;
 use crate::provider::{Pointer, Selector};

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::run;
+use crate::fuzz::run;
 use crate::model::Request;
 use crate::provider::batch::{Items, keep_only};
 use crate::provider::{Selector, View};
