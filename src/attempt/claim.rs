@@ -132,7 +132,7 @@ impl Lane {
             .await?;
         // Whoever stored the request may still be waiting to hear that it is safe.
         if arrival == Arrival::Acknowledge && !page.state().is_some_and(Event::is_settled) {
-            self.book.confirm(page).await?;
+            Box::pin(self.book.confirm(page)).await?;
         }
         Ok(arrival)
     }

@@ -117,9 +117,7 @@ impl Lane {
         {
             // The outcome matters more than the request, which the sender still has.
             Err(StoreError::Full(_)) if offer.is_some() => {
-                self.book
-                    .update(Operation::Settle, page, None, decide)
-                    .await
+                Box::pin(self.book.update(Operation::Settle, page, None, decide)).await
             }
             result => result,
         }

@@ -31,41 +31,71 @@ pub async fn admit(lane: &Arc<Lane>, webhook: &mut Webhook) -> Answer {
     if is_batch && let Some(answer) = Box::pin(known_batch(lane, webhook, &key, until)).await {
         return answer;
     }
-    let intent = match (is_inbox, is_batch) {
-        (true, _) => Intent::Enqueue,
-        (false, true) => Intent::StoreAndForward,
-        (false, false) => Intent::Forward,
+    if is_inbox {
+        return Box::pin(enqueue(lane, webhook, key, until)).await;
+    }
+    let intent = if is_batch {
+        Intent::StoreAndForward
+    } else {
+        Intent::Forward
     };
+    let claim = match lane
+        .arrive(
+            key.clone(),
+            &webhook.copy,
+            intent,
+            webhook.offer(source),
+            until,
+        )
+        .await
+    {
+        Ok(Arrived::Claimed(claim)) => claim,
+        Ok(arrived) => return without_claim(lane, arrived, &webhook.copy),
+        Err(outage) => return Box::pin(without_store(lane, webhook, key, *outage)).await,
+    };
+    attempted(
+        lane,
+        lane.attempt(claim, webhook.parcel(source, until)).await,
+    )
+}
+
+async fn enqueue(lane: &Arc<Lane>, webhook: &mut Webhook, key: Key, until: Instant) -> Answer {
+    let (copy, contents) = (&webhook.copy, &webhook.contents);
     let arrival = lane.arrive(
         key.clone(),
-        &webhook.copy,
-        intent,
-        webhook.offer(source),
+        copy,
+        Intent::Enqueue,
+        webhook.offer(&lane.source),
         until,
     );
-    let (arrived, records) = match is_inbox && !webhook.copy.records.is_empty() {
-        true => Box::pin(join(arrival, lane.read_records(&webhook.copy.records))).await,
-        false => (arrival.await, Ok(Vec::new())),
-    };
+    match join(arrival, lane.read_records(&copy.records)).await {
+        (Ok(arrived), records) => {
+            if let Arrived::Known {
+                event,
+                is_repeat: false,
+            } = &arrived
+            {
+                lane.line_up(&key, event, contents, records.unwrap_or_default())
+                    .await;
+                let _ = lane.introduce_elements(&key, contents).await;
+            }
+            without_claim(lane, arrived, copy)
+        }
+        (Err(outage), _) => without_store(lane, webhook, key, *outage).await,
+    }
+}
+
+fn without_claim(lane: &Lane, arrived: Arrived, copy: &Copy) -> Answer {
     match arrived {
-        Ok(Arrived::Claimed(claim)) => attempted(
-            lane,
-            lane.attempt(claim, webhook.parcel(source, until)).await,
-        ),
-        Ok(Arrived::Known { event, is_repeat }) => {
+        Arrived::Known { event, is_repeat } => {
             if is_repeat {
-                note_repeat(lane, &event, &webhook.copy);
-            } else if is_inbox {
-                let contents = &webhook.contents;
-                let lining_up = lane.line_up(&key, &event, contents, records.unwrap_or_default());
-                let _ = Box::pin(join(lane.introduce_elements(&key, contents), lining_up)).await;
+                note_repeat(lane, &event, copy);
             }
             Answer::to_a_repeat(outcome_of_repeat(&event), event.reply)
         }
-        Ok(Arrived::InFlight) => Answer::try_again(Outcome::InFlight),
-        Ok(Arrived::NoRoom) => Answer::try_again(Outcome::Overloaded)
+        Arrived::Claimed(_) | Arrived::InFlight => Answer::try_again(Outcome::InFlight),
+        Arrived::NoRoom => Answer::try_again(Outcome::Overloaded)
             .because("the source's limits.open_events or limits.stored is reached"),
-        Err(outage) => Box::pin(without_store(lane, webhook, key, *outage)).await,
     }
 }
 

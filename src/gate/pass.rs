@@ -47,7 +47,7 @@ impl Pass {
             prefixes: settings.prefixes,
             forwarded_for: settings.upstream.forwarded_for,
             turns: Arc::new(Semaphore::new(settings.connections + SPARE_TURNS)),
-            client: Client::new(&settings.upstream),
+            client: Client::new(&settings.upstream).keeping_response_case(),
         }
     }
 

@@ -27,6 +27,7 @@ pub struct Client {
     address: Address,
     tls: Option<Arc<rustls::ClientConfig>>,
     pool: Arc<Pool>,
+    keeps_response_case: bool,
 }
 
 /// Why a streamed request got no response.
@@ -46,6 +47,15 @@ impl Client {
             address: settings.address.clone(),
             tls: settings.tls.clone(),
             pool: Pool::new(settings.idle_timeout),
+            keeps_response_case: false,
+        }
+    }
+
+    /// For a whole app's visitors. A webhook's sender cannot tell, so it is spared the cost.
+    pub fn keeping_response_case(self) -> Self {
+        Self {
+            keeps_response_case: true,
+            ..self
         }
     }
 
@@ -118,7 +128,7 @@ impl Client {
             .map_err(|_| "connecting timed out")?
             .map_err(|error| error.to_string())?;
         let (sender, connection) = Builder::new()
-            .preserve_header_case(true)
+            .preserve_header_case(self.keeps_response_case)
             .title_case_headers(true)
             .handshake(TokioIo::new(stream))
             .await

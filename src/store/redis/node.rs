@@ -48,7 +48,8 @@ impl Node {
         let answer = self.batcher.call(slot, op).await?;
         if session.waits() && (confirming || matches!(answer, Answer::Done(_))) {
             let marker = self.settings.load().namespace.partition_of(slot).marker();
-            self.link.make_durable(&session, marker).await?;
+            // Boxed, so that every other call stays small enough for the allocator's fast path.
+            Box::pin(self.link.make_durable(&session, marker)).await?;
         }
         Ok(answer)
     }
