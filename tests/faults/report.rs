@@ -47,5 +47,5 @@ impl fmt::Display for Report {
 
 /// Unlike `println!`, this shows for a test that passes.
 pub fn say(text: &str) {
-    writeln!(stdout(), "{text}").unwrap();
+    writeln!(stdout().lock(), "{text}").unwrap();
 }
