@@ -141,7 +141,10 @@ async fn read<'a>(
     shown_as: fn(rules::State) -> Option<State>,
 ) -> Finding<'a> {
     let page = book.read::<Event>(key).await?;
-    Ok(page.state().cloned().and_then(|event| {
+    // What stands in for a claim that never landed was never seen, and nobody forgot it.
+    let has_a_story =
+        |event: &&Event| event.state != rules::State::Forgotten || event.last_entry().is_some();
+    Ok(page.state().filter(has_a_story).cloned().and_then(|event| {
         Some(Found {
             lane,
             book,

@@ -242,3 +242,19 @@ fn an_outage_does_not_send_a_waiting_copy_after_the_first() {
     second.response().is(503, "store_unavailable");
     assert_eq!(rig.app.count(), 1);
 }
+
+#[test]
+fn a_claim_that_never_landed_leaves_no_event_to_show() {
+    let rig = Rig::new(Store::Redis).admin();
+    let gate = rig.start();
+    gate.deliver(&Hook::stripe("evt_1")).is(200, "forwarded");
+    // Revision, stamp, then the whole form of an event with nothing to it.
+    let blank = format!("{}\u{1}{}", "r".repeat(14), "\0".repeat(14));
+    let record = rig.redis().record_of("evt_1").unwrap();
+    rig.redis().call::<()>(&["SET", &record, &blank]);
+    let shown = gate
+        .admin()
+        .ask("GET", "/v1/event?source=stripe&key=evt_1", "");
+    assert_eq!(shown.status(), 404, "{}", shown.text());
+    gate.deliver(&Hook::stripe("evt_1")).is(200, "forwarded");
+}
