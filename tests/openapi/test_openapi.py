@@ -74,7 +74,7 @@ def expect_answers(api):
     assert api.expect(200, "/v1/events", {"find": "b"})["events"][0]["labels"] == {"id": "b"}
     results = api.expect(200, "/v1/actions", ORDER)["results"]
     assert [result["ok"] for result in results] == [True, False]
-    event = api.expect(200, "/v1/event", EVENT | {"request": "true"})
+    event = api.expect(200, "/v1/event", EVENT | {"request": "true", "reason": "a question"})
     assert {entry["kind"] for entry in event["history"]} == {"attempt", "operator"}
     assert event["request"]["headers"]
     states = api.expect(200, "/v1/states", KEYS)["states"]
