@@ -146,7 +146,8 @@ pub struct Range<'a> {
     pub limit: usize,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// Ordered as in its list.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Listed {
     pub score: Millis,
     pub key: Key,

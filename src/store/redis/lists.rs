@@ -24,11 +24,42 @@ fn reach(servers: &Servers) -> usize {
     }
 }
 
+/// Keys spread evenly, so each partition is asked for twice its share of the limit rather than for
+/// all of it. Should one hold more than that, another round follows: eight at most.
 pub async fn range(
     servers: &Servers,
     namespace: &Namespace,
     range: Range<'_>,
 ) -> Result<Vec<Listed>, StoreError> {
+    let limit = range.limit.div_ceil(PARTITIONS as usize / 2);
+    let mut found: Vec<Listed> = Vec::new();
+    while found.len() < range.limit {
+        let after = (found.last().map(|last| (last.score, &last.key))).or(range.after);
+        let share = Range {
+            after,
+            limit,
+            ..range
+        };
+        let parts = range_in_each_partition(servers, namespace, share).await?;
+        let cut_short = parts.iter().filter(|part| part.len() == limit);
+        let known_until = cut_short.filter_map(|part| part.last()).min().cloned();
+        let mut merged: Vec<_> = parts.into_iter().flatten().collect();
+        merged.retain(|entry| known_until.as_ref().is_none_or(|last| entry <= last));
+        merged.sort();
+        found.append(&mut merged);
+        if known_until.is_none() {
+            break;
+        }
+    }
+    found.truncate(range.limit);
+    Ok(found)
+}
+
+async fn range_in_each_partition(
+    servers: &Servers,
+    namespace: &Namespace,
+    range: Range<'_>,
+) -> Result<Vec<Vec<Listed>>, StoreError> {
     let lists: Vec<_> = (namespace.partitions(range.scope))
         .map(|partition| partition.list(range.list))
         .collect();
@@ -39,17 +70,19 @@ pub async fn range(
     }
     let args: Vec<_> = args.iter().map(Vec::as_slice).collect();
     let scripts = (lists.chunks(reach(servers))).map(|lists| servers.run(&RANGE, lists, &args));
-    let found: Vec<Vec<(Vec<u8>, f64)>> = try_join_all(scripts).await?;
-    let mut found: Vec<_> = found.into_iter().flatten().collect();
-    found.sort_by(|a, b| a.1.total_cmp(&b.1).then_with(|| a.0.cmp(&b.0)));
-    (found.iter().take(range.limit))
-        .map(|(member, score)| {
-            let (key, weight) = keys::parse_member(member).ok_or_else(unreadable)?;
-            let score = Millis(*score as u64);
-            Ok(Listed { score, key, weight })
-        })
+    let found: Vec<Vec<Members>> = try_join_all(scripts).await?;
+    let listed = |(member, score): (Vec<u8>, f64)| {
+        let (key, weight) = keys::parse_member(&member).ok_or_else(unreadable)?;
+        let score = Millis(score as u64);
+        Ok(Listed { score, key, weight })
+    };
+    (found.into_iter().flatten())
+        .map(|members| members.into_iter().map(listed).collect())
         .collect()
 }
+
+/// With their scores.
+type Members = Vec<(Vec<u8>, f64)>;
 
 /// The time; then the place, count, weight and lowest score of each list that has entries.
 type Counted = (u64, Vec<(usize, u64, u64, f64)>);

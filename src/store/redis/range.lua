@@ -1,4 +1,4 @@
--- The first entries of each list in KEYS that lie past a place, as member, score, member, score.
+-- For each list in KEYS, its first entries past a place, as member, score, member, score.
 --
 -- ARGV  the limit and the highest score; then, unless from the start, the place's score and member
 -- luacheck: read globals redis KEYS ARGV
@@ -31,14 +31,10 @@ local function first_rank(list)
 end
 
 local entries = {}
-for _, list in ipairs(KEYS) do
+for i, list in ipairs(KEYS) do
   local due = redis.call('ZCOUNT', list, '-inf', highest)
   local first = due > 0 and first_rank(list) or 0
   local last = math.min(due, first + limit) - 1
-  if first <= last then
-    for _, word in ipairs(redis.call('ZRANGE', list, first, last, 'WITHSCORES')) do
-      entries[#entries + 1] = word
-    end
-  end
+  entries[i] = first <= last and redis.call('ZRANGE', list, first, last, 'WITHSCORES') or {}
 end
 return entries

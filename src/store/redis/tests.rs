@@ -5,7 +5,8 @@ use redis::FromRedisValue;
 use tempfile::{TempDir, tempdir};
 
 use super::*;
-use crate::store::contract::{bytes, eventually, put, slot, suite, tally, write};
+use crate::model::Millis;
+use crate::store::contract::{END, QUEUED, bytes, eventually, put, slot, suite, tally, write};
 
 struct Server {
     process: Child,
@@ -203,6 +204,35 @@ async fn a_foreign_value_fails_its_own_call_and_is_left_alone() {
         assert_eq!(store.read(&at).await.is_err(), ending.starts_with('e'));
         assert_eq!(server.ask::<Vec<u8>>(&format!("DUMP {name}")), before);
         assert_eq!(server.ask::<u32>("DBSIZE"), 2);
+    }
+}
+
+#[tokio::test]
+async fn a_range_is_whole_when_one_partition_holds_its_start() {
+    let (_server, store) = fresh().await;
+    let mut keys: Vec<_> = (0..600).map(|number| format!("evt_{number}")).collect();
+    keys.sort_by_key(|key| crc32fast::hash(key.as_bytes()) % keys::PARTITIONS);
+    for (score, key) in (0..).zip(&keys) {
+        put(&store, key, write(0, 1).listed(0, score)).await;
+    }
+    for (until, limit, expected) in [
+        (END, 0, 0),
+        (END, 1, 1),
+        (END, 30, 30),
+        (END, 100, 100),
+        (END, 700, 600),
+        (Millis(49), 100, 50),
+    ] {
+        let range = Range {
+            scope: &"shop".into(),
+            list: QUEUED,
+            after: None,
+            until,
+            limit,
+        };
+        let found = store.range(range).await.unwrap();
+        let found: Vec<_> = found.iter().map(|entry| entry.key.as_str()).collect();
+        assert_eq!(found, keys[..expected], "limit {limit}");
     }
 }
 
