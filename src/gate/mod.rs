@@ -86,11 +86,11 @@ impl Gate {
             Ok((mut delivery, share)) => {
                 (lane.source.upstream.forwarded_for).apply(&mut delivery.request.headers, peer);
                 let (tasks, lane) = (&lane.tasks, lane.clone());
-                let work = async move {
+                let work = Box::pin(async move {
                     let response = receive(&lane, delivery).await.conclude(&lane, started);
                     drop(share);
                     response
-                };
+                });
                 tasks.shield(work).await
             }
         }

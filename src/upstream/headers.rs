@@ -19,8 +19,11 @@ pub fn strip_hop_by_hop(headers: &mut HeaderMap) {
             .any(|option| option.trim_ascii().eq_ignore_ascii_case(name.as_ref()))
     };
     // `remove` would move the last header into each gap.
-    *headers = (headers.iter())
-        .filter(|(name, _)| !is_hop_by_hop(name) && !named_by_connection(name))
-        .map(|(name, value)| (name.clone(), value.clone()))
-        .collect();
+    let mut kept = HeaderMap::with_capacity(headers.capacity());
+    for (name, value) in &*headers {
+        if !is_hop_by_hop(name) && !named_by_connection(name) {
+            kept.append(name, value.clone());
+        }
+    }
+    *headers = kept;
 }

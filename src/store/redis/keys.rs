@@ -155,7 +155,7 @@ fn push_compact(name: &mut Vec<u8>, key: &[u8]) {
     while let Some((text, after)) = rest.split_first_chunk() {
         if let Some(uuid) = parse_uuid(text) {
             name.push(UUID_MARK);
-            name.extend_from_slice(&uuid.to_be_bytes());
+            name.extend_from_slice(&uuid);
             rest = after;
         } else {
             name.extend(rest.split_off_first());
@@ -164,16 +164,18 @@ fn push_compact(name: &mut Vec<u8>, key: &[u8]) {
     name.extend_from_slice(rest);
 }
 
-fn parse_uuid(text: &[u8; UUID_LENGTH]) -> Option<u128> {
+fn parse_uuid(text: &[u8; UUID_LENGTH]) -> Option<[u8; 16]> {
     if [text[8], text[13], text[18], text[23]] != [b'-'; 4] {
         return None;
     }
-    (text.iter().enumerate()).try_fold(0, |uuid: u128, (place, &byte)| match (place, byte) {
-        (8 | 13 | 18 | 23, _) => Some(uuid),
-        (_, b'0'..=b'9') => Some(uuid << 4 | u128::from(byte - b'0')),
-        (_, b'a'..=b'f') => Some(uuid << 4 | u128::from(byte - b'a' + 10)),
-        _ => None,
-    })
+    let (mut digits, mut uuid) = ([0; 32], [0; 16]);
+    digits[..8].copy_from_slice(&text[..8]);
+    digits[8..12].copy_from_slice(&text[9..13]);
+    digits[12..16].copy_from_slice(&text[14..18]);
+    digits[16..20].copy_from_slice(&text[19..23]);
+    digits[20..].copy_from_slice(&text[24..]);
+    HEXLOWER.decode_mut(&digits, &mut uuid).ok()?;
+    Some(uuid)
 }
 
 /// The key in full, a zero byte and the weight, so that members sort as their keys do.
