@@ -21,6 +21,7 @@ HERE = Path(__file__).parent
 SECRET = "bench-secret"
 CONNECTIONS = 64
 REPEATED_EVENTS = 1000
+ENDLESS = 10**12
 
 Values = dict[str, object]
 Command = Callable[[Path, Values], list[str]]
@@ -122,10 +123,16 @@ class Rig:
         with urllib.request.urlopen(f"http://127.0.0.1:{self.values['app']}/status") as reply:
             return number(r"\n \d+ \d+ (\d+)", reply.read().decode()) - self.status_requests
 
+    def expect_delivered(self, events: float, in_flight: int = CONNECTIONS) -> None:
+        """Fails unless the app got each event once, besides those whose answer wrk left unread."""
+        delivered = self.delivered()
+        if not events <= delivered <= events + in_flight:
+            raise SystemExit(f"the app got {delivered:.0f} of {events:.0f}")
+
 
 @contextlib.contextmanager
 def started(
-    command: Command, size: int, distinct: int = 10**12, cores: str = "0", load_core: str = "1"
+    command: Command, size: int, distinct: int = ENDLESS, cores: str = "0", load_core: str = "1"
 ) -> Iterator[Rig]:
     """A fresh app, Redis and proxy, for a load that cycles through `distinct` events."""
     body = json.dumps({"action": "opened", "padding": "x" * size})
@@ -159,15 +166,13 @@ def sample(
     command: Command, load: str, size: int, seconds: int, cores: str = "0", load_core: str = "1"
 ) -> Row:
     """One timed run, which fails unless the app got each event once."""
-    distinct = REPEATED_EVENTS if load == "duplicates" else 10**12
+    distinct = REPEATED_EVENTS if load == "duplicates" else ENDLESS
     connections = 1 if load == "serial" else CONNECTIONS
     with started(command, size, distinct, cores, load_core) as rig:
         cpu, memory = rig.cpu(), rig.redis_memory()
         report = subprocess.check_output(rig.wrk(seconds, connections), text=True)
         requests = answered(report)
-        expected, delivered = min(requests, distinct), rig.delivered()
-        if not expected <= delivered <= expected + connections:
-            raise SystemExit(f"the app got {delivered:.0f} of {expected:.0f}\n{report}")
+        rig.expect_delivered(min(requests, distinct), connections)
         return {
             "per_second": requests / seconds,
             **rig.cpu_per_event(cpu, requests),
