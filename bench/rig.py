@@ -162,11 +162,15 @@ def answered(report: str) -> float:
     return number(r"answered=(\d+)", report)
 
 
+def distinct_events(load: str) -> int:
+    return REPEATED_EVENTS if load == "duplicates" else ENDLESS
+
+
 def sample(
     command: Command, load: str, size: int, seconds: int, cores: str = "0", load_core: str = "1"
 ) -> Row:
     """One timed run, which fails unless the app got each event once."""
-    distinct = REPEATED_EVENTS if load == "duplicates" else ENDLESS
+    distinct = distinct_events(load)
     connections = 1 if load == "serial" else CONNECTIONS
     with started(command, size, distinct, cores, load_core) as rig:
         cpu, memory = rig.cpu(), rig.redis_memory()

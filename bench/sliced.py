@@ -17,7 +17,6 @@ import rig
 from compare import PEER, ratios
 
 SLICE_SECONDS = 0.06
-LOADS = {"first": rig.ENDLESS, "duplicates": rig.REPEATED_EVENTS}
 Load = subprocess.Popen[str]
 
 
@@ -74,9 +73,9 @@ def main() -> None:
     parser.add_argument("--seconds", type=int, default=10, help="of load on each contender")
     args = parser.parse_args()
     builds = {f"oncegate {n}": rig.oncegate(path) for n, path in enumerate(args.oncegate, 1)}
-    for load, distinct in LOADS.items():
+    for load in ["first", "duplicates"]:
         commands = {PEER: rig.nginx("nginx-lua.conf"), **builds}
-        rows = measure(commands, args.size, distinct, args.seconds)
+        rows = measure(commands, args.size, rig.distinct_events(load), args.seconds)
         shares = {f"{name}/peer": ratios(rows[name], rows[PEER]) for name in builds}
         rig.print_table(load, rows | shares)
 

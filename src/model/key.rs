@@ -85,19 +85,21 @@ impl fmt::Display for Key {
     }
 }
 
-/// True of nearly every id. Without an early exit, it compiles to a few vector instructions.
-fn needs_no_escape(text: &[u8]) -> bool {
-    let is_plain = |byte| matches!(byte, b' '..b'~') && byte != b'%';
-    text.iter().fold(true, |all, &byte| all & is_plain(byte))
+fn is_plain(c: char) -> bool {
+    !c.is_control() && c != SEPARATOR && c != '%'
+}
+
+/// True of nearly every id. It has no early exit, so that the compiler can vectorise it.
+fn is_plain_ascii(text: &[u8]) -> bool {
+    text.is_ascii() && (text.iter()).fold(true, |all, &byte| all & is_plain(byte.into()))
 }
 
 fn push_escaped(text: &mut String, part: &[u8]) {
-    if needs_no_escape(part)
+    if is_plain_ascii(part)
         && let Ok(plain) = str::from_utf8(part)
     {
         return text.push_str(plain);
     }
-    let is_plain = |c: char| !c.is_control() && c != SEPARATOR && c != '%';
     let escape = |text: &mut String, bytes: &[u8]| {
         for byte in bytes {
             let _ = write!(text, "%{byte:02X}");

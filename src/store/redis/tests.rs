@@ -211,7 +211,7 @@ async fn a_foreign_value_fails_its_own_call_and_is_left_alone() {
 async fn a_range_is_whole_when_one_partition_holds_its_start() {
     let (_server, store) = fresh().await;
     let mut keys: Vec<_> = (0..600).map(|number| format!("evt_{number}")).collect();
-    keys.sort_by_key(|key| crc32fast::hash(key.as_bytes()) % keys::PARTITIONS);
+    keys.sort_by_key(|key| store.namespace.partition_of(&slot(key)).list(QUEUED));
     for (score, key) in (0..).zip(&keys) {
         put(&store, key, write(0, 1).listed(0, score)).await;
     }
