@@ -174,6 +174,7 @@ impl Lane {
             Sent::Unknown(Silence::ConnectionBroke) => {
                 (Ending::Unknown(Doubt::ConnectionBroke), None)
             }
+            Sent::Unknown(Silence::NotHttp) => (Ending::Unknown(Doubt::NotHttp), None),
             Sent::Answered(response) => (self.judge(response.status()), Some(response)),
         };
         self.metrics

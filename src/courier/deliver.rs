@@ -11,9 +11,12 @@ use crate::attempt::{Attempt, Claim, Lane, Parcel};
 use crate::ledger::Shelf;
 use crate::model::Millis;
 use crate::rules::life::PATIENCE;
-use crate::rules::{Ending, Obstacle};
+use crate::rules::{Doubt, Ending, Obstacle};
 use crate::store::{Listed, StoreError};
 use crate::telemetry::log::Line;
+
+const SECRET_IS_GONE: &str = "the app refused a stored request that no current secret signed; \
+    put the old secret back, here and in the app, until such events are delivered";
 
 pub async fn deliver(lane: &Arc<Lane>, entry: &Listed, pause: &Pause) {
     let started = Instant::now();
@@ -51,6 +54,10 @@ pub async fn deliver(lane: &Arc<Lane>, entry: &Listed, pause: &Pause) {
     } else if pause.end() {
         tracing::info!(source, "late delivery goes on");
     }
+    // An app that is still writing its answer is still at work, and counts against `concurrency`.
+    if let Some(response) = attempt.exchange.response {
+        response.into_body().discard().await;
+    }
 }
 
 fn hold_back(lane: &Lane, pause: &Pause, reason: Option<String>) {
@@ -74,7 +81,13 @@ async fn send_stored(lane: &Arc<Lane>, claim: Claim) -> Attempt {
                 until: Instant::now(),
                 offer: None,
             };
-            return lane.attempt(claim, parcel).await;
+            let attempt = lane.attempt(claim, parcel).await;
+            if matches!(attempt.exchange.ending, Ending::Refused { .. })
+                && lane.source.verifier.has_outlived_its_secret(&request)
+            {
+                tracing::warn!(source = lane.source.name, "{SECRET_IS_GONE}");
+            }
+            return attempt;
         }
         Err(StoreError::Unreadable(_)) => Obstacle::RequestUnreadable,
         Err(_) => Obstacle::StoreFailed,
@@ -92,6 +105,8 @@ fn calls_for_a_pause(attempt: &Attempt) -> bool {
             !obstacle.is_a_wait() && *obstacle != Obstacle::RequestUnreadable
         }
         Ending::Refused { status: 503 } => entry.is_none_or(|entry| entry.times <= PATIENCE),
+        // If the app is gone behind an open port, the whole queue would end like this.
+        Ending::Unknown(Doubt::ConnectionBroke) => true,
         _ => false,
     }
 }

@@ -93,6 +93,7 @@ fn doubts() {
         (Doubt::ConnectionBroke, &[1]),
         (Doubt::GatewayGaveUp { status: 504 }, &[2, 0xf8, 3]),
         (Doubt::LeaseExpired, &[3]),
+        (Doubt::NotHttp, &[4]),
     ]);
 }
 

@@ -50,6 +50,7 @@ pub enum Doubt {
     ConnectionBroke,
     GatewayGaveUp { status: u16 },
     LeaseExpired,
+    NotHttp,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -193,6 +194,7 @@ impl fmt::Display for Doubt {
         match self {
             Self::TimedOut => f.write_str("it did not answer within upstream.timeout"),
             Self::ConnectionBroke => f.write_str("the connection broke before it answered"),
+            Self::NotHttp => f.write_str("its answer was not valid HTTP"),
             Self::GatewayGaveUp { status } => {
                 write!(f, "it answered {status}, one of unknown_statuses")
             }

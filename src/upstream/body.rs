@@ -5,15 +5,30 @@ use std::task::{Context, Poll};
 use bytes::Bytes;
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Frame, Incoming, SizeHint};
+use tokio::runtime::Handle;
 
 /// Bytes in hand, then perhaps more from a connection.
 #[derive(Debug, Default)]
 pub struct Body {
     start: Bytes,
     rest: Option<Incoming>,
+    is_never_abandoned: bool,
 }
 
 impl Body {
+    /// Read to its end even if it is dropped, since many apps stop working when a write fails.
+    pub(super) fn never_abandoned(rest: Incoming) -> Self {
+        let mut body = Self::from(rest);
+        body.is_never_abandoned = true;
+        body
+    }
+
+    /// Reads what is left, and keeps none of it.
+    pub async fn discard(mut self) {
+        self.is_never_abandoned = false;
+        while let Some(Ok(_)) = self.frame().await {}
+    }
+
     /// The whole body, if all of it is in hand.
     pub fn whole(&self) -> Option<&Bytes> {
         self.rest.is_none().then_some(&self.start)
@@ -48,9 +63,24 @@ impl Body {
     }
 }
 
+impl Drop for Body {
+    fn drop(&mut self) {
+        if self.is_never_abandoned
+            && let Some(rest) = self.rest.take().filter(|rest| !rest.is_end_stream())
+            && let Ok(runtime) = Handle::try_current()
+        {
+            runtime.spawn(Self::from(rest).discard());
+        }
+    }
+}
+
 impl From<Bytes> for Body {
     fn from(start: Bytes) -> Self {
-        Self { start, rest: None }
+        Self {
+            start,
+            rest: None,
+            is_never_abandoned: false,
+        }
     }
 }
 
@@ -59,6 +89,7 @@ impl From<Incoming> for Body {
         Self {
             start: Bytes::new(),
             rest: Some(rest),
+            is_never_abandoned: false,
         }
     }
 }

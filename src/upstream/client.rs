@@ -2,13 +2,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
+use http::StatusCode;
 use http::header::{CONTENT_LENGTH, HOST};
 use hyper::body::Incoming;
-use hyper::client::conn::http1::{Builder, SendRequest};
-use hyper_util::rt::TokioIo;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout, timeout_at};
 
+use super::connection::Connection;
 use super::pool::Pool;
 use super::{
     Address, App, Body, Deadline, Request, Response, Sent, Settings, Silence, strip_hop_by_hop,
@@ -22,6 +22,8 @@ const EAGER_TIME: Duration = Duration::from_secs(1);
 /// Connections that may prove to be closed before the request counts as not sent.
 const MOST_CONNECTIONS_TRIED: usize = 8;
 const ALWAYS_CLOSED: &str = "it closes every connection at once";
+/// A port forwarder accepts a connection, and closes it within this time if nothing is behind it.
+const PROBE_TIME: Duration = Duration::from_millis(100);
 
 pub struct Client {
     address: Address,
@@ -68,7 +70,7 @@ impl Client {
         self.name_host(&mut request);
         for _ in 0..MOST_CONNECTIONS_TRIED {
             let mut connection = self.connection().await.map_err(Broken::NotSent)?;
-            match connection.try_send_request(request).await {
+            match connection.sender.try_send_request(request).await {
                 Ok(response) => {
                     self.pool.put_when_ready(connection, turn);
                     return Ok(response.map(Body::from));
@@ -97,61 +99,66 @@ impl Client {
                 Ok(Err(cause)) => return Sent::NotSent(cause),
                 Ok(Ok(_)) | Err(_) => return Sent::NotSent("no connection in time".into()),
             };
-            match timeout_at(deadline.finish_by, connection.try_send_request(request)).await {
+            let answer = connection.sender.try_send_request(request);
+            match timeout_at(deadline.finish_by, answer).await {
                 Ok(Ok(response)) => {
-                    return Sent::Answered(self.receive(response, connection).await);
+                    return Sent::Answered(self.receive(response, connection, deadline).await);
                 }
                 // hyper hands the request back only if it wrote none of it.
                 Ok(Err(mut error)) => match error.take_message() {
                     Some(unsent) => request = unsent,
+                    None if error.error().is_parse() => return Sent::Unknown(Silence::NotHttp),
                     None => return Sent::Unknown(Silence::ConnectionBroke),
                 },
-                Err(_) => return Sent::Unknown(Silence::TimedOut),
+                Err(_) => {
+                    connection.cut();
+                    return Sent::Unknown(Silence::TimedOut);
+                }
             }
         }
         Sent::NotSent(ALWAYS_CLOSED.into())
     }
 
-    async fn connection(&self) -> Result<SendRequest<Body>, String> {
-        while let Some(mut idle) = self.pool.take() {
-            // One that is still writing a body, which the app answered unread, may never be ready.
-            if idle.is_ready() || matches!(timeout(Duration::ZERO, idle.ready()).await, Ok(Ok(())))
-            {
-                return Ok(idle);
-            }
+    async fn connection(&self) -> Result<Connection, String> {
+        match self.pool.take() {
+            Some(idle) => Ok(idle),
+            None => Box::pin(self.connect()).await,
         }
-        Box::pin(self.connect()).await
     }
 
-    async fn connect(&self) -> Result<SendRequest<Body>, String> {
+    async fn connect(&self) -> Result<Connection, String> {
         let stream = (timeout(CONNECT_TIMEOUT, self.address.connect(self.tls.as_ref())).await)
             .map_err(|_| "connecting timed out")?
             .map_err(|error| error.to_string())?;
-        let (sender, connection) = Builder::new()
-            .preserve_header_case(self.keeps_response_case)
-            .title_case_headers(true)
-            .handshake(TokioIo::new(stream))
-            .await
-            .map_err(|error| error.to_string())?;
-        tokio::spawn(connection.with_upgrades());
-        Ok(sender)
+        (Connection::over(stream, self.keeps_response_case).await)
+            .map_err(|error| error.to_string())
     }
 
     /// The status is the app's answer, whatever then happens to the body.
     async fn receive(
         &self,
         response: http::Response<Incoming>,
-        connection: SendRequest<Body>,
+        connection: Connection,
+        deadline: Deadline,
     ) -> Response {
-        let mut response = response.map(Body::from);
+        let mut response = response.map(Body::never_abandoned);
         strip_hop_by_hop(response.headers_mut());
-        match timeout(EAGER_TIME, response.body_mut().fill(EAGER_BYTES)).await {
-            Ok(Ok(())) if response.body().whole().is_some() => self.pool.put(connection),
-            Ok(Err(_)) => {
-                response.body_mut().cut_short();
-                response.headers_mut().remove(CONTENT_LENGTH);
+        if let Ok(Err(_)) = timeout(EAGER_TIME, response.body_mut().fill(EAGER_BYTES)).await {
+            response.body_mut().cut_short();
+            response.headers_mut().remove(CONTENT_LENGTH);
+        }
+        let is_refusal = response.status() >= StatusCode::BAD_REQUEST;
+        let (pool, is_idle) = (self.pool.clone(), connection.sender.is_ready());
+        let finish = async move {
+            if let Some(connection) = connection.finish(deadline.finish_by).await {
+                pool.put(connection);
             }
-            Ok(Ok(())) | Err(_) => {}
+        };
+        // An app may answer first and read afterwards. It has the event only once it has the body.
+        if is_idle || response.body().whole().is_some() && !is_refusal {
+            finish.await;
+        } else {
+            tokio::spawn(finish);
         }
         response
     }
@@ -164,9 +171,12 @@ impl App for Client {
 
     fn probe(&self) -> BoxFuture<'_, Result<(), String>> {
         Box::pin(async {
-            self.connection()
-                .await
-                .map(|connection| self.pool.put(connection))
+            let mut connection = self.connect().await?;
+            if connection.stays_open_for(PROBE_TIME).await {
+                Ok(())
+            } else {
+                Err(ALWAYS_CLOSED.into())
+            }
         })
     }
 }

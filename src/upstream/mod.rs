@@ -3,6 +3,7 @@
 mod address;
 mod body;
 mod client;
+mod connection;
 mod forwarded;
 mod headers;
 mod pool;
@@ -72,6 +73,7 @@ pub enum Sent {
 pub enum Silence {
     TimedOut,
     ConnectionBroke,
+    NotHttp,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -4,12 +4,11 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use hyper::client::conn::http1::SendRequest;
 use parking_lot::Mutex;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, sleep_until};
 
-use super::Body;
+use super::connection::Connection;
 
 const MOST_IDLE: usize = 256;
 
@@ -21,7 +20,7 @@ pub struct Pool {
 #[derive(Default)]
 struct Idle {
     /// With when each expires, soonest first.
-    connections: Vec<(SendRequest<Body>, Instant)>,
+    connections: Vec<(Connection, Instant)>,
     is_watched: bool,
 }
 
@@ -33,12 +32,14 @@ impl Pool {
         })
     }
 
-    pub fn take(&self) -> Option<SendRequest<Body>> {
-        let (connection, expiry) = self.idle.lock().connections.pop()?;
-        (Instant::now() < expiry).then_some(connection)
+    pub fn take(&self) -> Option<Connection> {
+        let (mut idle, now) = (self.idle.lock(), Instant::now());
+        std::iter::from_fn(|| idle.connections.pop())
+            .find(|(connection, expiry)| now < *expiry && connection.sender.is_ready())
+            .map(|(connection, _)| connection)
     }
 
-    pub fn put(self: &Arc<Self>, connection: SendRequest<Body>) {
+    pub fn put(self: &Arc<Self>, connection: Connection) {
         let mut idle = self.idle.lock();
         if idle.connections.len() < MOST_IDLE && !self.idle_timeout.is_zero() {
             idle.connections
@@ -52,15 +53,15 @@ impl Pool {
     /// For a connection whose bodies may still be under way. `turn` ends when they do.
     pub fn put_when_ready(
         self: &Arc<Self>,
-        mut connection: SendRequest<Body>,
+        mut connection: Connection,
         turn: OwnedSemaphorePermit,
     ) {
-        if connection.is_ready() {
+        if connection.sender.is_ready() {
             return self.put(connection);
         }
         let pool = self.clone();
         tokio::spawn(async move {
-            if connection.ready().await.is_ok() {
+            if connection.sender.ready().await.is_ok() {
                 pool.put(connection);
             }
             drop(turn);

@@ -228,3 +228,16 @@ fn a_sender_that_needs_the_reply_cannot_be_answered_early() {
             .complains("reply");
     }
 }
+
+#[test]
+fn a_refusal_of_what_a_removed_secret_signed_is_explained() {
+    let rig = inbox(Store::Embedded);
+    rig.app.stop();
+    let mut gate = rig.start();
+    enqueue(&gate, 1);
+    gate.configure("sources: { stripe: { secrets: [another] } }");
+    gate.wait_for_metric("oncegate_config_reloads_total result=success", 1);
+    rig.app.always(Reply::status(400));
+    rig.app.restart();
+    gate.wait_for_log("put the old secret back");
+}

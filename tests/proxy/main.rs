@@ -30,6 +30,7 @@ mod inbox;
 mod keys;
 mod lookup;
 mod observe;
+mod odd_apps;
 mod outage;
 mod pace;
 mod pass;

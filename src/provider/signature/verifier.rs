@@ -116,6 +116,11 @@ impl Verifier {
         fresh.unwrap_or(stored)
     }
 
+    /// Whether none of the current secrets signed a request that was verified when it came.
+    pub fn has_outlived_its_secret(&self, refreshed: &Request) -> bool {
+        (self.0.as_ref()).is_some_and(|sender| sender.verify(refreshed, None).is_err())
+    }
+
     /// The same request with another body, signed by the secrets that signed the original, whatever
     /// its age. A signature that still holds stays. `None` if it cannot be signed.
     pub fn with_body(&self, original: &Request, body: Bytes, now: Millis) -> Option<Request> {
