@@ -226,7 +226,7 @@ impl Trouble {
             Self::TooSlow => Answer::try_again(Outcome::Overloaded)
                 .because("the body took longer than limits.body_timeout"),
             Self::Ambiguous => Answer::refusal(Outcome::BadRequest)
-                .because("the request fits the `match` of two sources"),
+                .because("its path or `match` could be read as two sources or tenants"),
             Self::Broken => Answer::refusal(Outcome::BadRequest)
                 .because("the body was cut short or badly framed"),
         }

@@ -23,8 +23,8 @@ use crate::upstream::{self, Body, Broken, Client, ForwardedFor, Peer, Response, 
 
 /// How long one direction of a WebSocket outlives the other.
 const LONGEST_HALF_OPEN: Duration = Duration::from_secs(10);
-/// A turn ends a moment after its visitor has the response, and may already have asked again.
-const SPARE_TURNS: usize = 100;
+/// Visitors leave this fraction of the connections to webhooks, however long the app keeps them.
+const KEPT_FOR_WEBHOOKS: usize = 8;
 
 #[derive(Clone, Debug)]
 pub struct Settings {
@@ -46,7 +46,9 @@ impl Pass {
         Self {
             prefixes: settings.prefixes,
             forwarded_for: settings.upstream.forwarded_for,
-            turns: Arc::new(Semaphore::new(settings.connections + SPARE_TURNS)),
+            turns: Arc::new(Semaphore::new(
+                settings.connections - settings.connections / KEPT_FOR_WEBHOOKS,
+            )),
             client: Client::new(&settings.upstream).keeping_response_case(),
         }
     }
@@ -105,6 +107,9 @@ fn prepare(request: &mut upstream::Request) -> Option<OnUpgrade> {
 
 fn relayed(mut response: Response, visitor: Option<OnUpgrade>) -> Result<Response, Broken> {
     let is_websocket = names_websocket(response.headers());
+    if has_transfer_compression(response.headers()) {
+        return Err(Broken::NoAnswer);
+    }
     strip_framing(response.headers_mut());
     if response.status() == StatusCode::SWITCHING_PROTOCOLS {
         let visitor = visitor.filter(|_| is_websocket).ok_or(Broken::NoAnswer)?;
@@ -116,6 +121,14 @@ fn relayed(mut response: Response, visitor: Option<OnUpgrade>) -> Result<Respons
     let passed = HeaderValue::from_static(Outcome::Passed.as_str());
     response.headers_mut().insert(OUTCOME_HEADER, passed);
     Ok(response)
+}
+
+/// Such a body would reach the visitor compressed, with nothing to say so.
+fn has_transfer_compression(headers: &HeaderMap) -> bool {
+    (headers.get_all(TRANSFER_ENCODING).iter())
+        .flat_map(|codings| codings.as_bytes().split(|byte| *byte == b','))
+        .map(|coding| coding.trim_ascii().to_ascii_lowercase())
+        .any(|coding| !matches!(coding.as_slice(), b"chunked" | b"identity" | b""))
 }
 
 fn strip_framing(headers: &mut HeaderMap) {

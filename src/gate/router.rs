@@ -36,10 +36,35 @@ impl Router {
             if lane.source.route.conditions.is_empty()
                 || Box::pin(self.fits(lane, &path, intake)).await
             {
+                for reading in path.rivals() {
+                    Box::pin(self.refuse_if_it_leads_elsewhere(lane, &reading, intake)).await;
+                }
                 return Some(lane);
             }
         }
         None
+    }
+
+    /// `/a;\..\b` is `a` to one app and `b` to another, and `a`'s signature must not vouch for `b`.
+    async fn refuse_if_it_leads_elsewhere(
+        &self,
+        chosen: &Arc<Lane>,
+        reading: &Spellings<'_>,
+        intake: &mut Intake,
+    ) {
+        let names_tenant = (chosen.source.verifier.tenant_selector())
+            .is_some_and(|by| by.captures().next().is_some());
+        for (pattern, lane) in &self.0 {
+            if let Some(captures) = pattern.matches(reading)
+                && may_match(&lane.source.route.conditions, intake).await
+            {
+                if !Arc::ptr_eq(lane, chosen) || names_tenant && captures != intake.request.captures
+                {
+                    intake.refuse_as_ambiguous();
+                }
+                return;
+            }
+        }
     }
 
     /// `?route=a&route=b` must not reach the app's `b` on the strength of `a`'s signature, so a

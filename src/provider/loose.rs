@@ -1,6 +1,8 @@
 //! Every value that some framework might read for a selector. Routing errs towards a match,
 //! because a request that matches is verified and one that does not may be passed.
 
+use std::borrow::Cow;
+
 use http::HeaderMap;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 
@@ -29,6 +31,29 @@ impl View<'_> {
         selector.places().iter().any(in_place) || selector.reads_body() && is_opaque(headers)
     }
 
+    /// Whether an app might find something other than `value`, which `selector` gave.
+    pub(super) fn is_contested(&self, selector: &Selector, value: &[u8]) -> bool {
+        let request = self.request();
+        let query = request.target.query().unwrap_or_default().as_bytes();
+        let differs_in =
+            |form: &[u8], name: &str| fields_for(form, name).any(|found| *found != *value);
+        let differs = |place: &Place| match place {
+            Place::Header(name) => {
+                headers_for(&request.headers, name.as_str()).any(|found| found != value)
+            }
+            Place::Query(name) => differs_in(query, name),
+            Place::Form(name) => differs_in(query, name) || differs_in(self.body(), name),
+            _ => false,
+        };
+        let giver = (selector.places().iter())
+            .position(|place| self.at(place, &[]).as_deref() == Some(value));
+        (selector
+            .places()
+            .iter()
+            .take(giver.map_or(0, |giver| giver + 1)))
+        .any(differs)
+    }
+
     pub fn query_may_give(&self, name: &str, values: &[impl AsRef<str>]) -> bool {
         let query = self.request().target.query().unwrap_or_default();
         fields_may_give(query.as_bytes(), name, values)
@@ -52,8 +77,15 @@ pub fn is_form(headers: &HeaderMap) -> bool {
         || has_type(headers, "multipart/")
 }
 
-/// CGI gives `X-A` and `X_A` one name, and a list may be read by its first or last item.
+/// A list may be read by its first or last item.
 pub fn header_may_give(headers: &HeaderMap, name: &str, values: &[impl AsRef<str>]) -> bool {
+    headers_for(headers, name)
+        .flat_map(|value| value.split(|byte| b",;".contains(byte)).chain([value]))
+        .any(|found| is_among(found, values))
+}
+
+/// CGI gives `X-A` and `X_A` one name.
+fn headers_for<'a>(headers: &'a HeaderMap, name: &'a str) -> impl Iterator<Item = &'a [u8]> {
     let fold = |byte: u8| {
         if byte.is_ascii_alphanumeric() {
             byte
@@ -62,10 +94,8 @@ pub fn header_may_give(headers: &HeaderMap, name: &str, values: &[impl AsRef<str
         }
     };
     (headers.iter())
-        .filter(|(other, _)| other.as_str().bytes().map(fold).eq(name.bytes().map(fold)))
+        .filter(move |(other, _)| other.as_str().bytes().map(fold).eq(name.bytes().map(fold)))
         .map(|(_, value)| value.as_bytes())
-        .flat_map(|value| value.split(|byte| b",;".contains(byte)).chain([value]))
-        .any(|found| is_among(found, values))
 }
 
 fn has_type(headers: &HeaderMap, start: &str) -> bool {
@@ -89,36 +119,53 @@ fn is_among(found: &[u8], values: &[impl AsRef<str>]) -> bool {
     let text = String::from_utf8_lossy(found);
     let text = text.trim_matches(|c: char| c.is_whitespace() || c.is_control());
     let text = text.split('\0').next().unwrap_or_default();
-    (values.iter()).any(|value| value.as_ref().trim().eq_ignore_ascii_case(text))
+    (values.iter()).any(|value| as_a_route(value.as_ref().trim()).eq(as_a_route(text)))
+}
+
+/// A value that names a route may be read without its case and its spare slashes.
+fn as_a_route(text: &str) -> impl Iterator<Item = u8> {
+    (text.split('/').filter(|step| !step.is_empty()))
+        .flat_map(|step| step.bytes().chain([b'/']))
+        .map(|byte| byte.to_ascii_lowercase())
 }
 
 fn fields_may_give(form: &[u8], name: &str, values: &[impl AsRef<str>]) -> bool {
+    fields_for(form, name).any(|value| is_among(&value, values))
+}
+
+fn fields_for<'a>(form: &'a [u8], name: &'a str) -> impl Iterator<Item = Cow<'a, [u8]>> {
     let pairs = |separators: &'static [u8]| form.split(move |byte| separators.contains(byte));
     pairs(b"&")
         .chain(pairs(b"&;"))
         .filter(|pair| pair.len() >= name.len())
-        .any(|pair| {
+        .filter_map(|pair| {
             let mut halves = pair.splitn(2, |byte| *byte == b'=');
             let mut next = || decode(halves.next().unwrap_or_default());
-            let (field, value) = (next(), next());
-            is_among(&value, values) && is_name_for(&field, name)
+            is_name_for(&next(), name).then(next)
         })
 }
 
-/// Reads lines rather than parts, since parsers disagree on where a part starts.
+/// Reads lines rather than parts, since parsers disagree on where a part starts, on where a name
+/// ends, and on which lines continue a header.
 fn parts_may_give(body: &[u8], name: &str, values: &[impl AsRef<str>]) -> bool {
     let lines = || body.split(|byte| *byte == b'\n');
-    let names_it = |line: &[u8]| {
-        (line.split(|byte| b";:".contains(byte)))
+    let names_it = |header: &[u8]| {
+        (header.split(|byte| b";:".contains(byte)))
             .filter_map(|parameter| parameter.trim_ascii().split_at_checked(4))
             .filter(|(key, _)| key.eq_ignore_ascii_case(b"name"))
-            .filter_map(|(_, rest)| {
-                rest.split(|byte| b"=\"'".contains(byte))
-                    .rfind(|word| !word.is_empty())
-            })
-            .any(|field| is_name_for(&decode(field), name))
+            .flat_map(|(_, rest)| rest.split(|byte| b"=\"'".contains(byte)))
+            .flat_map(|words| words.split(u8::is_ascii_whitespace).chain([words]))
+            .any(|field| field.len() >= name.len() && is_name_for(&decode(field), name))
     };
-    lines().any(names_it) && lines().any(|line| is_among(line, values))
+    let mut unfolded = Vec::new();
+    let ends_a_header_that_names_it = |line: &[u8]| {
+        let is_new = line.trim_ascii().is_empty() || line.contains(&b':');
+        let is_named = is_new && names_it(&std::mem::take(&mut unfolded));
+        unfolded.extend_from_slice(line.trim_ascii());
+        is_named
+    };
+    lines().any(|line| is_among(line, values))
+        && (lines().any(names_it) || lines().any(ends_a_header_that_names_it))
 }
 
 /// PHP reads `a.b`, `a b` and `a[b` as `a_b`; others read `a[]`, `a[0]` and `[a]` as `a`.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
-use super::spellings::{Segments, Spellings};
+use super::spellings::{Spellings, is_front_script};
 use crate::model::Captures;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -23,14 +23,18 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn matches(&self, path: &Spellings) -> Option<Captures> {
-        path.0
-            .iter()
-            .find_map(|segments| self.matches_segments(segments))
+        path.0.iter().find_map(|segments| {
+            let all = || segments.iter().map(|segment| &**segment);
+            self.matches_segments(all().filter(|segment| !is_front_script(segment)))
+                .or_else(|| self.matches_segments(all()))
+        })
     }
 
-    fn matches_segments(&self, segments: &Segments) -> Option<Captures> {
+    fn matches_segments<'a>(
+        &self,
+        mut segments: impl Iterator<Item = &'a [u8]>,
+    ) -> Option<Captures> {
         let mut captures = Captures::new();
-        let mut segments = segments.iter();
         let mut parts = self.parts.iter().peekable();
         while let Some(part) = parts.next() {
             match part {
@@ -44,12 +48,15 @@ impl Pattern {
                 }
                 Part::Capture(name) => captures.push((name.clone(), segments.next()?.to_vec())),
                 Part::Rest(name) => {
-                    let rest: Vec<&[u8]> = segments.by_ref().map(|segment| &**segment).collect();
+                    let rest: Vec<&[u8]> = segments.by_ref().collect();
                     captures.extend((!name.is_empty()).then(|| (name.clone(), rest.join(&b'/'))));
                 }
             }
         }
-        segments.next().is_none().then_some(captures)
+        segments
+            .next()
+            .is_none_or(is_front_script)
+            .then_some(captures)
     }
 
     /// Greater is more specific: from the left, a literal beats a capture and that beats a rest.
@@ -125,6 +132,7 @@ impl FromStr for Pattern {
         let segments = Spellings::of(text).0.into_iter().next().unwrap_or_default();
         let parts = segments
             .iter()
+            .filter(|segment| !is_front_script(segment))
             .map(|segment| parse_part(segment))
             .collect::<Result<Vec<_>, _>>()?;
         if parts
@@ -203,7 +211,9 @@ mod tests {
             assert_eq!(captured("/hooks/stripe", path), Some(vec![]), "{path}");
         }
         assert!(captured("/hook.php", "/hook.php/more").is_some());
-        assert!(captured("/index.php", "/").is_some());
+        for path in ["/", "/index.php/more", "/a/../INDEX.PHP/b/c"] {
+            assert!(captured("/index.php", path).is_some(), "{path}");
+        }
     }
 
     #[test]

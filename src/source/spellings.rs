@@ -40,7 +40,14 @@ impl<'a> Spellings<'a> {
                 readings.extend(after_host(bytes).map(|rest| as_a_url(rest, b"/\\")));
             }
         }
+        readings.dedup();
         Self(readings)
+    }
+
+    /// The readings one by one, if there is more than one.
+    pub fn rivals(&self) -> impl Iterator<Item = Spellings<'a>> {
+        let all = self.0.iter().filter(|_| self.0.len() > 1);
+        all.map(|segments| Self(vec![segments.clone()]))
     }
 }
 
@@ -82,7 +89,10 @@ fn resolve<'a>(segments: impl Iterator<Item = Cow<'a, [u8]>>) -> Segments<'a> {
             _ => resolved.push(segment),
         }
     }
-    // PHP frameworks serve /index.php/a as /a, and / as /index.php.
-    resolved.retain(|segment| !segment.eq_ignore_ascii_case(b"index.php"));
     resolved
+}
+
+/// PHP frameworks serve /index.php/a as /a, and / as /index.php.
+pub(super) fn is_front_script(segment: &[u8]) -> bool {
+    segment.eq_ignore_ascii_case(b"index.php")
 }

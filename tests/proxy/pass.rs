@@ -249,3 +249,31 @@ fn forwarded_for_is_preserved_or_appended() {
         }
     }
 }
+
+#[test]
+fn visitors_who_have_gone_leave_connections_for_webhooks() {
+    let rig = Rig::embedded().with("{ pass: [/], limits: { connections: 16 } }");
+    let gate = rig.start();
+    rig.app.hold_if(|request| request.target() == "/poll");
+    let poll = Hook::post("/poll", "");
+    for _ in 0..14 {
+        drop(gate.begin_held(&poll, &rig.app));
+    }
+    for _ in 0..4 {
+        gate.send(&poll).is(503, "overloaded");
+    }
+    eventually("a webhook gets through", || {
+        gate.send(&Hook::stripe("evt_1")).outcome() == "forwarded"
+    });
+}
+
+#[test]
+fn a_body_compressed_for_the_hop_is_not_passed_off_as_plain() {
+    let rig = Rig::embedded().with("pass: [/]");
+    let gate = rig.start();
+    rig.app.next(Reply::Raw(
+        "HTTP/1.1 200 OK\r\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n",
+    ));
+    gate.send(&Hook::post("/page", ""))
+        .is(502, "app_unreachable");
+}

@@ -228,12 +228,12 @@ async fn http2_streams_cannot_multiply_the_connection_limit() {
         let handshake = hyper::client::conn::http2::handshake(TokioExecutor::new(), stream);
         let (mut sender, connection) = handshake.await.unwrap();
         tokio::spawn(connection);
-        for _ in 0..52 {
+        for _ in 0..6 {
             let request = http::Request::get("http://example.com/").body(String::new());
             answers.spawn(sender.send_request(request.unwrap()));
         }
     }
-    for (count, outcome) in [(2, "overloaded"), (102, "passed")] {
+    for (count, outcome) in [(10, "overloaded"), (2, "passed")] {
         for _ in 0..count {
             let answer = tokio::time::timeout(PATIENCE, answers.join_next()).await;
             let answer = answer.unwrap().unwrap().unwrap().unwrap();

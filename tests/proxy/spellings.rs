@@ -55,8 +55,12 @@ fn paths_upgrades_and_tunnels() {
 fn queries() {
     let (_rig, gate) = site("{ path: /index.php, match: { 'query:my_route': [pay/stripe] } }");
     let with = |query| Hook::post(&format!("/index.php?{query}"), "{}");
-    let queries = "my_route=a&my_route=pay/stripe my_route=pay/stripe&my_route=a my_route[]=pay/stripe my_route%5B0%5D=pay/stripe my.route=pay/stripe my+route=pay/stripe my[route=pay/stripe +my_route=pay/stripe my_route%00a=pay/stripe [my_route]=pay/stripe a=b;my_route=pay/stripe my_route=+pay%2Fstripe%0A MY_ROUTE=Pay/Stripe";
+    let queries = "my_route=a&my_route=pay/stripe my_route=pay/stripe&my_route=a my_route[]=pay/stripe my_route%5B0%5D=pay/stripe my.route=pay/stripe my+route=pay/stripe my[route=pay/stripe +my_route=pay/stripe my_route%00a=pay/stripe [my_route]=pay/stripe a=b;my_route=pay/stripe my_route=+pay%2Fstripe%0A MY_ROUTE=Pay/Stripe my_route=/pay//stripe/";
     all_verified(&gate, queries.split(' ').map(with));
+    all_verified(
+        &gate,
+        [Hook::post("/index.php/a?my_route=pay/stripe", "{}")],
+    );
     for other in [
         "my_route=cart",
         "my_routes=pay/stripe",
@@ -143,4 +147,42 @@ fn a_false_content_encoding_hides_nothing() {
     );
     gate.send(&Hook::post("/stripe", r#"{"kind":"page"}"#))
         .is(200, "passed");
+}
+
+#[test]
+fn multipart_names() {
+    let (_rig, gate) = site("match: { 'form:kind': [hook] }");
+    let named = |name: &str| {
+        form(&format!(
+            "--b\r\nContent-Disposition: form-data; {name}\r\n\r\nhook\r\n--b--\r\n"
+        ))
+        .header("Content-Type", "multipart/form-data; boundary=b")
+    };
+    let names = [
+        "name=kind x",
+        "name=\"kind\"x",
+        "name=\r\n kind",
+        "name=ki\r\nnd",
+    ];
+    all_verified(&gate, names.map(named));
+    gate.send(&named("name=\"other\"")).is(200, "passed");
+}
+
+#[test]
+fn a_path_that_reads_as_two_sources_is_refused() {
+    let open = "{ signature: none, secrets: null, key: none }";
+    let rig = Rig::embedded().source("newsletter", open);
+    let rig = rig.source("rest", open).source("rest", "path: '/{*}'");
+    let gate = rig.start();
+    for target in [r"/newsletter;\..\stripe", "/stripe;%2F..%2Fnewsletter"] {
+        gate.send(&Hook::post(target, "{}")).is(400, "bad_request");
+    }
+    assert_eq!(rig.app.count(), 0);
+    for (id, target) in ["/stripe.json", "/index.php/stripe", "/stripe//"]
+        .iter()
+        .enumerate()
+    {
+        let hook = Hook::stripe(&id.to_string()).to(target);
+        gate.deliver(&hook).is(200, "forwarded");
+    }
 }

@@ -52,7 +52,28 @@ fn a_tenant_in_the_path_joins_the_key_once() {
         reply.is(200, "forwarded").header("Oncegate-Event"),
         Some("a~evt_1")
     );
+    gate.send(&hook.clone().to(r"/hooks/a;\..\b"))
+        .is(400, "bad_request");
     gate.send(&hook.to("/hooks/b")).is(401, "bad_signature");
+}
+
+#[test]
+fn a_request_cannot_name_a_second_tenant_for_the_app() {
+    let rig = rig("secrets: [{ dir: shops, by: 'header:X-Shop | query:shop' }]");
+    let gate = rig.start();
+    let hook = Hook::stripe("evt_1").secret("secret-a");
+    let asking = |query: &str| hook.clone().to(&format!("/stripe?{query}"));
+    for hook in [
+        asking("shop=a&shop=b"),
+        asking("shop=a&shop[]=b"),
+        asking("shop=a").header("X_Shop", "b"),
+        from("a", "secret-a").header("X_Shop", "b"),
+    ] {
+        gate.send(&hook).is(401, "bad_signature");
+    }
+    gate.wait_for_log("could be read as more than one");
+    gate.deliver(&asking("shop=a&shop=a&shops=b"))
+        .is(200, "forwarded");
 }
 
 #[test]

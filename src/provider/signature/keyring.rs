@@ -28,6 +28,9 @@ impl Keyring {
         let name = view
             .get(by)
             .ok_or_else(|| Reason::NoTenant(by.to_string()))?;
+        if view.is_contested(by, &name) {
+            return Err(Reason::SeveralTenants(by.to_string()));
+        }
         (secrets.get(&*name).map(Vec::as_slice))
             .ok_or_else(|| Reason::UnknownTenant(by.to_string()))
     }

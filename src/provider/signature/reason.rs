@@ -29,6 +29,8 @@ pub enum Reason {
     BodyHash(String),
     #[error("{0} names the tenant, but is missing from the request")]
     NoTenant(String),
+    #[error("{0} names the tenant, but could be read as more than one")]
+    SeveralTenants(String),
     #[error("the tenant in {0} has no secret; add a file of exactly that name to the directory")]
     UnknownTenant(String),
     #[error("the timestamp is missing, repeated or not in the format `{0}`")]
