@@ -8,7 +8,7 @@ use http::HeaderName;
 use super::pointer::{self, BadPointer, Pointer};
 
 const KINDS: &str = "header:Name, json:/pointer, form:Field, query:name, path:capture, \
-                     decoded-header:Name, media-type, body or canonical";
+                     decoded-header:Name, media-type, target, body or canonical";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Selector {
@@ -27,6 +27,7 @@ pub(super) enum Place {
     Form(String),
     Query(String),
     Path(String),
+    Target,
     Body,
     Canonical,
 }
@@ -57,11 +58,7 @@ impl Selector {
     }
 
     pub fn reads_body(&self) -> bool {
-        self.places.iter().any(|place| match place {
-            Place::Json(_) | Place::Form(_) | Place::Body | Place::Canonical => true,
-            Place::Header(_) | Place::DecodedHeader(_) | Place::MediaType => false,
-            Place::Query(_) | Place::Path(_) => false,
-        })
+        self.places.iter().any(Place::is_in_the_body)
     }
 
     pub fn is_optional(&self) -> bool {
@@ -70,6 +67,16 @@ impl Selector {
 
     pub(super) fn places(&self) -> &[Place] {
         &self.places
+    }
+}
+
+impl Place {
+    pub(super) fn is_in_the_body(&self) -> bool {
+        match self {
+            Self::Json(_) | Self::Form(_) | Self::Body | Self::Canonical => true,
+            Self::Header(_) | Self::DecodedHeader(_) | Self::MediaType => false,
+            Self::Query(_) | Self::Path(_) | Self::Target => false,
+        }
     }
 }
 
@@ -95,6 +102,7 @@ fn place(text: &str) -> Result<Place, BadSelector> {
     let Some((kind, name)) = text.split_once(':') else {
         return match text.to_lowercase().as_str() {
             "media-type" => Ok(Place::MediaType),
+            "target" => Ok(Place::Target),
             "body" => Ok(Place::Body),
             "canonical" => Ok(Place::Canonical),
             _ if text.contains(['.', '/']) => Err(BadSelector::Dotted(pointer::from_dotted(text))),

@@ -18,6 +18,8 @@ pub struct View<'a> {
     request: &'a Request,
     /// `None` for broken gzip.
     content: Option<Cow<'a, [u8]>>,
+    /// The content is one of the body's elements.
+    is_a_part: bool,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -38,21 +40,29 @@ impl<'a> View<'a> {
             return Err(TooLarge);
         }
         let content = read.ok().map(|_| inflated.into());
-        Ok(Self { request, content })
+        Ok(Self {
+            request,
+            content,
+            is_a_part: false,
+        })
     }
 
     /// Without inflating, which a request has not earned before it is verified.
     pub(super) fn raw(request: &'a Request) -> Self {
         let content = Some(request.body.as_ref().into());
-        Self { request, content }
+        Self {
+            request,
+            content,
+            is_a_part: false,
+        }
     }
 
     /// The same request with one element of a batch in place of its body.
     pub fn element(&self, span: std::ops::Range<usize>) -> View<'_> {
-        let content = self.body().get(span).map(Cow::from);
         View {
             request: self.request,
-            content,
+            is_a_part: span.len() < self.body().len(),
+            content: self.body().get(span).map(Cow::from),
         }
     }
 
@@ -70,7 +80,11 @@ impl<'a> View<'a> {
         selector: &Selector,
         ignore: &[Pointer],
     ) -> Option<Cow<'_, [u8]>> {
-        (selector.places().iter())
+        // A header is the same for every element, and must not hide what tells them apart.
+        let goes_first = |place: &&Place| !self.is_a_part || place.is_in_the_body();
+        let places = || selector.places().iter();
+        (places().filter(goes_first))
+            .chain(places().filter(|place| !goes_first(place)))
             .find_map(|place| self.at(place, ignore).filter(|value| !value.is_empty()))
     }
 
@@ -102,6 +116,10 @@ impl<'a> View<'a> {
             Place::Query(name) => field(self.request.target.query()?.as_bytes(), name),
             Place::Path(name) => (self.request.captures.iter())
                 .find_map(|(capture, value)| (capture == name).then(|| value.into())),
+            Place::Target => {
+                let target = self.request.target.path_and_query()?;
+                Some(hex(&Sha256::digest(target.as_str())))
+            }
             Place::Body => (self.content.as_deref())
                 .filter(|body| !body.is_empty())
                 .map(|body| hex(&Sha256::digest(body))),

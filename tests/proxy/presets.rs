@@ -214,6 +214,13 @@ fn a_cloud_event_has_one_key_in_every_mode() {
     gate.deliver(&batch).is(200, "duplicate");
     gate.deliver(&binary.header("ce-source", "/other"))
         .is(200, "forwarded");
+
+    for id in ["a", "b"] {
+        let events = format!(r#"[{{"source":"/","id":"{id}"}}]"#);
+        let batch = post("application/cloudevents-batch+json", &events);
+        let batch = batch.header("ce-source", "/").header("ce-id", "shared");
+        gate.deliver(&batch).is(200, "forwarded");
+    }
 }
 
 fn page_path() -> String {
@@ -310,7 +317,7 @@ fn table_row(name: &str, preset: &Value) -> String {
 #[test]
 fn the_provider_table_matches_the_presets() {
     let mut table = "\n| `provider` | Sender | Key | Retries for | `ttl` | Deadline | `wait` | Also |\n|---|---|---|---|---|---|---|---|\n".to_owned();
-    let mut notes = "\n### What is unverified\n\n| `provider` | Note |\n|---|---|\n".to_owned();
+    let mut notes = "\n### Notes, and what is unverified\n\n| `provider` | Note |\n|---|---|\n".to_owned();
     for (name, preset) in presets() {
         table += &table_row(&name, &preset);
         if let Some(note) = preset["sender"]["unverified"].as_str() {

@@ -67,6 +67,11 @@ def test_twilio_statuses_stay_apart_without_the_idempotency_token(site, event):
     assert site.outcomes(sent, sent, delivered) == [*ONCE, "forwarded"]
 
 
+def test_a_twilio_message_arrives_again_where_the_app_redirects_it(site, event):
+    first, second = (TWILIO.form([("MessageSid", event.subject)], query=q) for q in ["a", "b"])
+    assert site.outcomes(first, first, second) == [*ONCE, "forwarded"]
+
+
 def test_every_test_of_a_twilio_sink_arrives_though_they_share_an_id(site):
     test = {"type": "com.twilio.eventstreams.test-event", "source": "Sink", "id": "AC1"}
     for number in "12":

@@ -2,6 +2,8 @@ sender:
   name: Gitea and Forgejo
   retries: never
   deadline: 5s
+  unverified: >-
+    Only POST with the content type `application/json` is covered.
 signature: gitea
 # A replay by hand gets a new delivery id, and so goes through.
 key: ["header:X-Gitea-Delivery"]

@@ -3,7 +3,8 @@ sender:
   retries: 8h
   unverified: >-
     A retry may repeat the first token, so a token that was seen before is accepted. The deadline is
-    unknown. Inbound routes and legacy form posts are not covered.
+    unknown. Inbound routes and legacy form posts are not covered. `delivered` events are said to
+    get no retry: if the app needs them, set `on_app_error: queue` and `on_store_error: spool`.
 signature: mailgun
 # An id is unique only within a day, so the event's time joins it.
 key: ["json:/event-data/id", "json:/event-data/timestamp?"]

@@ -3,12 +3,13 @@ sender:
   retries: never
   deadline: 15s
   unverified: >-
-    The idempotency token may be missing, or shared by several statuses, so the body is part of the
-    key.
+    The idempotency token may be missing, or shared by several statuses, so the body and the URL
+    are part of the key.
 signature: twilio
 # Every status of a message has the same MessageSid, so the body tells them apart. Without Twilio's
-# token only messages are deduplicated, since a call can repeat a request on purpose.
-key: ["header:I-Twilio-Idempotency-Token | form:MessageSid", body]
+# token only messages are deduplicated, since a call can repeat a request on purpose. A <Redirect>
+# sends the same body to another URL.
+key: ["header:I-Twilio-Idempotency-Token | form:MessageSid", body, target]
 ttl: 1d
 wait: 10s
 # The sender does not come back, so any refusal would lose the event.

@@ -2,6 +2,9 @@ sender:
   name: WooCommerce
   retries: never
   deadline: 60s
+  unverified: >-
+    Nothing tells a repeat from a second event with the same topic and body, so deleting, restoring
+    and deleting one item within the `ttl` drops the second deletion.
 signature: woocommerce
 # Every event in one second has the same delivery id, and the body's id is the resource. Two topics
 # can carry the same body.

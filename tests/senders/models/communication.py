@@ -75,8 +75,8 @@ class SlackInteractions(SlackSigner, preset="slack-interactions"):
 class TwilioSigner(Sender):
     secret = "0123456789abcdef" * 2
 
-    def form(self, fields, algorithm=None, origin=PUBLIC_URL):
-        target = f"{self.path}?shop=a%20b"
+    def form(self, fields, algorithm=None, origin=PUBLIC_URL, query="shop=a%20b"):
+        target = f"{self.path}?{query}"
         headers = self.signature(origin + target, MultiDict(fields), algorithm)
         return Delivery(target, urlencode(fields).encode(), FORM | headers)
 
