@@ -49,6 +49,6 @@ spec:
             - { name: oncegate-secrets, mountPath: /etc/oncegate/secrets, readOnly: true }
       volumes:
         - name: oncegate-config
-          configMap: { name: oncegate }
+          configMap: { name: shop-oncegate }
         - name: oncegate-secrets
-          secret: { secretName: oncegate }
+          secret: { secretName: shop-oncegate }

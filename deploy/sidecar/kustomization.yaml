@@ -16,7 +16,7 @@ images:
     newTag: 0.1.0
 
 configMapGenerator:
-  - name: oncegate
+  - name: shop-oncegate
     files: [config.yaml]
     options:
       # oncegate reloads the file, so a change need not restart the app.

@@ -19,7 +19,11 @@ REDIS_PASSWORD = secrets.token_hex()
 # The Secrets that docs/kubernetes.md has the user create.
 SECRETS = {
     "shop-webhooks": {"stripe": "whsec_test", "redis": REDIS_PASSWORD},
-    "oncegate": {"stripe": "whsec_test", "redis": REDIS_PASSWORD, "admin": secrets.token_hex()},
+    "shop-oncegate": {
+        "stripe": "whsec_test",
+        "redis": REDIS_PASSWORD,
+        "admin": secrets.token_hex(),
+    },
     "mine": {"operator": secrets.token_hex(), "other": secrets.token_hex()},
 }
 
