@@ -27,6 +27,8 @@ impl From<&str> for Column {
 struct Row {
     line: u64,
     cells: Vec<String>,
+    /// A stray quote has made the lines below part of one cell.
+    swallows_rows: bool,
 }
 
 /// Each key once, in the file's order.
@@ -36,9 +38,13 @@ pub fn keys(bytes: &[u8], column: Option<&Column>) -> anyhow::Result<Vec<String>
         !text.contains('\0'),
         "this is not text, or is UTF-16 with no byte order mark; save it as CSV in UTF-8"
     );
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
     let tables = DELIMITERS.map(|delimiter| table(&text, delimiter));
     let tables = tables.into_iter().collect::<Result<Vec<_>, _>>()?;
     let (rows, index) = locate(&tables, column)?;
+    if let Some(Row { line, .. }) = rows.iter().find(|row| row.swallows_rows) {
+        bail!("line {line}: a quote runs on into the lines below; close it or remove it");
+    }
 
     let rows = match rows.split_last() {
         Some((last, above)) if column.is_some() && last.is_total(index) => above,
@@ -57,11 +63,15 @@ pub fn keys(bytes: &[u8], column: Option<&Column>) -> anyhow::Result<Vec<String>
     Ok(keys)
 }
 
-/// The first key, if it has no digit and most others have one.
+/// The first key, if it reads like words and most others like ids.
 pub fn likely_header(keys: &[String]) -> Option<&str> {
     let (first, rest) = keys.split_first()?;
-    let numbered = rest.iter().filter(|key| has_digit(key)).count();
-    (!has_digit(first) && numbered * 2 > rest.len()).then_some(first)
+    let ids = rest.iter().filter(|key| is_like_an_id(key)).count();
+    (!is_like_an_id(first) && ids * 2 > rest.len()).then_some(first)
+}
+
+fn is_like_an_id(text: &str) -> bool {
+    has_digit(text) && !text.contains(char::is_whitespace)
 }
 
 fn has_digit(text: &str) -> bool {
@@ -69,19 +79,27 @@ fn has_digit(text: &str) -> bool {
 }
 
 fn table(text: &str, delimiter: u8) -> csv::Result<Vec<Row>> {
-    let reader = csv::ReaderBuilder::new()
+    let mut reader = csv::ReaderBuilder::new()
         .delimiter(delimiter)
         .has_headers(false)
         .flexible(true)
         .from_reader(text.as_bytes());
     let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | '\u{200b}' | '\u{feff}');
-    let mut rows = Vec::new();
-    for record in reader.into_records() {
-        let record = record?;
+    let (mut rows, mut record) = (Vec::new(), csv::StringRecord::new());
+    let mut start = reader.position().clone();
+    while reader.read_record(&mut record)? {
+        let start = std::mem::replace(&mut start, reader.position().clone());
+        let written = (text.get(start.byte() as usize..reader.position().byte() as usize))
+            .unwrap_or_default();
+        let empty_lines = written.bytes().take_while(|byte| *byte == b'\n').count();
+        let is_quoted =
+            |cell: &str| written.contains(&format!("\"{}\"", cell.replace('"', "\"\"")));
         let cells = record.iter().map(|cell| cell.trim_matches(is_padding));
         let row = Row {
-            line: record.position().map_or(0, csv::Position::line),
+            line: start.line() + empty_lines as u64,
             cells: cells.map(str::to_owned).collect(),
+            swallows_rows: (record.iter())
+                .any(|cell| cell.trim_end().contains('\n') && !is_quoted(cell)),
         };
         if row.filled() > 0 {
             rows.push(row);
@@ -107,7 +125,9 @@ fn locate<'a>(
             row.line,
             row.quoted()
         ),
-        (Some(Column::Numbered(number)), _) => Ok((without_title(rows), number.get() - 1)),
+        (Some(Column::Numbered(number)), _) => {
+            Ok((without_title(rows, number.get() - 1), number.get() - 1))
+        }
         (Some(Column::Named(name)), _) => {
             let mut candidates = std::iter::once(rows).chain(tables);
             candidates
@@ -121,14 +141,19 @@ fn locate<'a>(
     }
 }
 
-/// From the first full row on, if that reads like a header.
-fn without_title(rows: &[Row]) -> &[Row] {
+/// From the first full row on, if that reads like a header with ids below it and none above.
+fn without_title(rows: &[Row], index: usize) -> &[Row] {
     let width = rows.iter().map(Row::filled).max();
     let full = rows.iter().position(|row| Some(row.filled()) == width);
-    let table = rows.get(full.unwrap_or(0)..).unwrap_or(rows);
-    match table.first() {
-        Some(header) if !header.cells.iter().any(|cell| has_digit(cell)) => table,
-        _ => rows,
+    let (title, table) = rows.split_at(full.unwrap_or(0));
+    let has_an_id = |rows: &[Row]| {
+        (rows.iter().filter_map(|row| row.cells.get(index))).any(|cell| is_like_an_id(cell))
+    };
+    let is_header = |row: &Row| !row.cells.iter().any(|cell| has_digit(cell));
+    if table.first().is_some_and(is_header) && has_an_id(table) && !has_an_id(title) {
+        table
+    } else {
+        rows
     }
 }
 
@@ -172,7 +197,7 @@ impl Row {
             "line {line}: the key is not UTF-8; save the file as UTF-8"
         );
         ensure!(
-            !key.contains(['\n', '\r']),
+            !key.contains('\n'),
             "line {line}: the key runs over several lines; close its quote"
         );
         Ok(key)
@@ -243,12 +268,34 @@ mod tests {
             (b"id,ID\na,b\n", Some("id"), "several columns named"),
             (b"id,n\na,1\n,2\n", Some("id"), "line 3 has no key"),
             (b"\"a\nb\n", None, "quote"),
+            (b"id,n\na,\"5 inch\nb,2\n", Some("id"), "line 2: a quote"),
+            (
+                b"id,n\na,\"5 inch\nb,\"7 inch\nc,3",
+                Some("id"),
+                "line 2: a quote",
+            ),
+            (b"id,n\r\r\ra,1\r\r,2\r", Some("id"), "line 6 has no key"),
             (b"caf\xe9\n", None, "UTF-8"),
             (b"a\0\n\0", None, "UTF-16"),
         ] {
             let message = read(text, column).unwrap_err().to_string();
             assert!(message.contains(cause), "{message}");
         }
+    }
+
+    #[test]
+    fn a_key_is_never_taken_for_a_title() {
+        assert_eq!(
+            read("e1,\nab,x\ne2,y", Some("1")).unwrap(),
+            ["e1", "ab", "e2"]
+        );
+        assert_eq!(read("a,\nb,x", Some("1")).unwrap(), ["a", "b"]);
+        assert_eq!(
+            read("May 2026\nid,n\ne1,1", Some("1")).unwrap(),
+            ["id", "e1"]
+        );
+        let titled = read("May 2026\ne1\ne2", None).unwrap();
+        assert_eq!(likely_header(&titled), Some("May 2026"));
     }
 
     #[test]
