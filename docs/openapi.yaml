@@ -253,12 +253,13 @@ components:
 
     Summary:
       type: object
-      required: [source, key, state, reason, attempts, acknowledged, has_request, first_seen, changed_at, completed_at, next_attempt_at, expires_at, labels, element]
+      required: [source, key, state, reason, rule, attempts, acknowledged, has_request, first_seen, changed_at, completed_at, next_attempt_at, expires_at, labels, element]
       properties:
         source: { type: string }
         key: { type: string }
         state: { $ref: "#/components/schemas/State" }
         reason: { type: string, description: "Why it is in its state, in plain words." }
+        rule: { type: [string, "null"], description: "The record rule that kept its last attempt from the app." }
         attempts: { type: integer }
         acknowledged: { type: boolean, description: "The sender may have had a 200, and so may never send it again." }
         has_request: { type: boolean }

@@ -1,9 +1,11 @@
 //! Replay, resolve and forget.
 
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use futures_util::{StreamExt, stream};
 
+use super::find::Found;
 use super::wire::{self, Effect, State, Target};
 use super::{AT_ONCE, Admin, Error, Role, Token, at_most, describe, find};
 use crate::attempt::Lane;
@@ -12,6 +14,9 @@ use crate::store::StoreError;
 
 const SPOOLED: &str = "it is spooled on this replica's disk, and the store has not seen it; \
     it moves there when the store is back, and can be acted on then";
+
+/// The state afterwards, or why the event was left alone.
+type Applied = Result<Result<State, String>, StoreError>;
 
 /// What is the same for each event of an order.
 struct Deed<'a> {
@@ -41,12 +46,7 @@ impl Admin {
             by: &token.name,
             order,
         };
-        let tasks: Vec<_> = order
-            .events
-            .iter()
-            .map(|target| deed.apply(target))
-            .collect();
-        let outcomes: Vec<_> = stream::iter(tasks).buffered(AT_ONCE).collect().await;
+        let outcomes = deed.apply_to_all().await;
         // Once any event has a result, the caller must get to see it.
         if let Some(Err(error)) = outcomes.first()
             && outcomes.iter().all(Result::is_err)
@@ -81,9 +81,43 @@ fn action(order: &wire::Order) -> Result<Action, Error> {
 }
 
 impl Deed<'_> {
-    /// The state afterwards, or why the event was left alone.
-    async fn apply(&self, target: &Target) -> Result<Result<State, String>, StoreError> {
-        let Some(found) = find::locate(self.lane, &target.key).await? else {
+    /// Oldest first, and a record's events one by one, so that replays keep their order.
+    async fn apply_to_all(&self) -> Vec<Applied> {
+        let targets = &self.order.events;
+        let looks = Vec::from_iter(
+            targets
+                .iter()
+                .map(|target| find::locate(self.lane, &target.key)),
+        );
+        let located: Vec<_> = stream::iter(looks).buffered(AT_ONCE).collect().await;
+        let event = |at: usize| Some(&located.get(at)?.as_ref().ok()?.as_ref()?.event);
+        let mut by_age = Vec::from_iter(targets.iter().zip(&located).enumerate());
+        by_age.sort_by_key(|(at, _)| event(*at).map(|event| event.first_seen));
+
+        let (mut runs, mut run_of_record) = (BTreeMap::<_, Vec<_>>::new(), HashMap::new());
+        for (rank, job) in by_age.into_iter().enumerate() {
+            let record = event(job.0).and_then(|event| event.records.first());
+            let run = record.map_or(rank, |record| *run_of_record.entry(record).or_insert(rank));
+            runs.entry(run).or_default().push(job);
+        }
+        let runs = Vec::from_iter(runs.into_values().map(|run| async move {
+            let mut outcomes = Vec::new();
+            for (at, (target, found)) in run {
+                outcomes.push((at, self.apply(target, found).await));
+            }
+            outcomes
+        }));
+        let mut outcomes = stream::iter(runs).buffer_unordered(AT_ONCE).concat().await;
+        outcomes.sort_by_key(|(at, _)| *at);
+        outcomes.into_iter().map(|(_, outcome)| outcome).collect()
+    }
+
+    async fn apply(
+        &self,
+        target: &Target,
+        found: &Result<Option<Found<'_>>, StoreError>,
+    ) -> Applied {
+        let Some(found) = found.as_ref().map_err(Clone::clone)? else {
             return Ok(Err(find::never_seen(self.lane, &target.key)));
         };
         let key = found.page.key();

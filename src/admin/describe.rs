@@ -32,6 +32,7 @@ pub fn summary(found: &Found) -> Summary {
         key: found.page.key().to_string(),
         state: found.state,
         reason: reason(found.state, event),
+        rule: event.ruling().map(|ruling| ruling.rule.clone()),
         attempts: event.attempts,
         acknowledged: event.acknowledged,
         has_request: event.request.is_some(),

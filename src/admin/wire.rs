@@ -132,6 +132,8 @@ pub struct Summary {
     pub state: State,
     /// Why it is in its state, in plain words.
     pub reason: String,
+    /// The record rule that kept its last attempt from the app.
+    pub rule: Option<String>,
     pub attempts: u32,
     pub acknowledged: bool,
     pub has_request: bool,

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use super::Lane;
 use crate::model::Key;
 use crate::rules::Event;
-use crate::rules::operator::{self, Order, Refusal};
+use crate::rules::operator::{self, Action, Order, Refusal};
 use crate::store::StoreError;
 use crate::telemetry::Operation;
 
@@ -15,7 +15,10 @@ impl Lane {
         order: &Order,
         is_dry_run: bool,
     ) -> Result<Result<Event, Refusal>, StoreError> {
+        let is_replay = order.action == Action::Replay && !is_dry_run;
+        let place_in_queue = is_replay.then(|| self.book.next_arrival());
         let decide = |stored: Option<&Event>, _, now| {
+            let now = place_in_queue.unwrap_or(now);
             let mut step = operator::act(stored, order, &self.source.policy, now);
             step.write.take_if(|_| is_dry_run);
             step
@@ -31,6 +34,14 @@ impl Lane {
             .await?;
         if result.is_ok() && !is_dry_run {
             self.tell_records(&records, page.key()).await;
+        }
+        if let Ok(event) = &result
+            && is_replay
+            && !records.is_empty()
+            && let Ok((request, _)) = self.book.request(&page).await
+        {
+            let contents = self.source.examine_stored(&request);
+            self.line_up(page.key(), event, &contents, Vec::new()).await;
         }
         Ok(result.map(|event| Event {
             written: self.book.now(),

@@ -8,7 +8,7 @@ use bytesize::ByteSize;
 
 use crate::app::Services;
 use crate::config::{Config, Layers};
-use crate::source::Source;
+use crate::source::{RecordRule, Source};
 use crate::upstream::{App, Client};
 
 #[derive(clap::Args)]
@@ -69,13 +69,6 @@ impl Check {
 }
 
 fn effective(source: &Source) -> Vec<(&'static str, String)> {
-    let time = |span: Duration| humantime::format_duration(span).to_string();
-    // humantime would write 31 days as a month and some hours.
-    let lifetime = |ttl: Option<Duration>| match ttl {
-        None => "forever".into(),
-        Some(ttl) if ttl.as_millis() % 86_400_000 == 0 => format!("{}d", ttl.as_secs() / 86_400),
-        Some(ttl) => time(ttl),
-    };
     let (policy, capacity) = (&source.policy, source.capacity);
     let settings = [
         ("provider", source.provider.clone().unwrap_or_default()),
@@ -128,12 +121,6 @@ fn effective(source: &Source) -> Vec<(&'static str, String)> {
                 source.pace.concurrency
             ),
         ),
-        (
-            "records",
-            joined(&Vec::from_iter(source.records.iter().map(|rule| {
-                format!("{} by {}", rule.rule.name, rule.identity)
-            }))),
-        ),
         ("success_statuses", source.success_statuses.to_string()),
         ("unknown_statuses", source.unknown_statuses.to_string()),
         (
@@ -164,8 +151,42 @@ fn effective(source: &Source) -> Vec<(&'static str, String)> {
     ];
     settings
         .into_iter()
+        .chain(
+            source
+                .records
+                .iter()
+                .map(|rule| ("records", in_words(rule))),
+        )
         .filter(|(_, value)| !value.is_empty())
         .collect()
+}
+
+fn in_words(record: &RecordRule) -> String {
+    let rule = &record.rule;
+    let parts = [
+        Some(format!("{} by {}", rule.name, record.identity)),
+        (!record.when.is_empty()).then(|| format!("when {}", joined(&record.when))),
+        (record.version.as_ref().zip(rule.on_stale))
+            .map(|(version, on_stale)| format!("version {version}, on_stale {on_stale}")),
+        (record.state.as_ref().zip(rule.transitions.as_ref()))
+            .map(|(field, allow)| format!("transitions of {field} {allow:?}")),
+        (rule.echo).map(|echo| format!("echo by {} for {}", echo.compare, lifetime(echo.window))),
+        Some(format!("ttl {}", lifetime(rule.ttl))),
+    ];
+    Vec::from_iter(parts.into_iter().flatten()).join("; ")
+}
+
+fn time(span: Duration) -> String {
+    humantime::format_duration(span).to_string()
+}
+
+/// humantime would write 31 days as a month and some hours.
+fn lifetime(ttl: Option<Duration>) -> String {
+    match ttl {
+        None => "forever".into(),
+        Some(ttl) if ttl.as_millis() % 86_400_000 == 0 => format!("{}d", ttl.as_secs() / 86_400),
+        Some(ttl) => time(ttl),
+    }
 }
 
 fn joined(items: &[impl Display]) -> String {

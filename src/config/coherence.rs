@@ -48,10 +48,12 @@ fn check_records(section: &Section, source: &Source) {
     check_captures(
         &records,
         &source.route,
-        source
-            .records
-            .iter()
-            .flat_map(|rule| rule.identity.selectors()),
+        source.records.iter().flat_map(|rule| {
+            rule.identity
+                .selectors()
+                .chain(&rule.version)
+                .chain(&rule.state)
+        }),
     );
     let captures = source
         .route

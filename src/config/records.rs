@@ -91,7 +91,8 @@ fn transitions(transitions: &Section) -> Option<(Selector, BTreeMap<String, Vec<
         "allow",
         "list what may follow each state, as in { created: [paid, cancelled] }",
     );
-    let allow = allow?.entries(|from, to| Some((from.to_owned(), to.list(|state| state.text())?)));
+    let allow = allow?
+        .entries(|from, to| Some((from.to_owned(), to.list(|state| route::exact_text(&state))?)));
     Some((selector(&field?)?, allow?.into_iter().collect()))
 }
 

@@ -21,7 +21,7 @@ pub fn read(source: &Section) -> Option<Route> {
 /// A map from `method`, or a selector, to the values that it may have.
 pub fn conditions(node: &Node) -> Option<Vec<Condition>> {
     node.entries(|name, values| {
-        let texts = values.list(|value| value.text())?;
+        let texts = values.list(|value| exact_text(&value))?;
         if texts.is_empty() {
             return values.refuse("the list is empty, so nothing could match");
         }
@@ -36,6 +36,17 @@ pub fn conditions(node: &Node) -> Option<Vec<Condition>> {
             .accept(methods.map_err(|_| "expected methods such as POST"))
             .map(Condition::Method)
     })
+}
+
+/// A value that a request must equal, so that a slip in it would quietly match nothing.
+pub fn exact_text(node: &Node) -> Option<String> {
+    let text = node.text()?;
+    if text.starts_with(['“', '”', '„', '‘', '’']) {
+        node.warn("its curly quotes are part of the value; use straight ones");
+    } else if text.contains(',') {
+        node.warn("is one value, comma included; write several as [a, b]");
+    }
+    Some(text)
 }
 
 /// Reports a `path:name` selector that some path of the route does not capture.

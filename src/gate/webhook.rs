@@ -74,10 +74,14 @@ pub async fn receive(lane: &Arc<Lane>, delivery: Delivery) -> Answer {
     if webhook.contents.lacks_record_key {
         lane.metrics.missing_record_keys.inc();
     }
+    let lacks_key = webhook.key.is_none() && !source.identity.is_none();
     let mut answer = match source.mode {
         Mode::Observe => Box::pin(observe::observe(lane, &mut webhook)).await,
         Mode::Proxy | Mode::Inbox => admit::admit(lane, &mut webhook).await,
     };
+    if lacks_key {
+        answer = answer.because(format_args!("the key {} is missing", source.identity));
+    }
     answer.key = match webhook.contents.elements.as_mut_slice() {
         [(_, only)] => only.take(),
         _ => webhook.key,

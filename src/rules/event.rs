@@ -7,6 +7,7 @@ use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::history::{Ending, Entry, History, Note};
+use super::record::Ruling;
 use crate::model::{Key, Millis};
 
 pub type Labels = Vec<(String, String)>;
@@ -104,14 +105,15 @@ impl Event {
 
     /// Whether a rule stopped its last attempt, so that the app never saw it.
     pub fn was_ruled_on(&self) -> bool {
-        let mut attempts = self
-            .history
-            .entries()
-            .iter()
-            .filter(|entry| matches!(entry.note, Note::Attempt(_)));
-        attempts
-            .next_back()
-            .is_some_and(|entry| matches!(entry.note, Note::Attempt(Ending::Ruled(_))))
+        self.ruling().is_some()
+    }
+
+    pub fn ruling(&self) -> Option<&Ruling> {
+        let mut notes = self.history.entries().iter().map(|entry| &entry.note);
+        match notes.rfind(|note| matches!(note, Note::Attempt(_)))? {
+            Note::Attempt(Ending::Ruled(ruling)) => Some(ruling),
+            _ => None,
+        }
     }
 
     pub fn last_entry(&self) -> Option<&Entry> {

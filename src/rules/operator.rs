@@ -77,6 +77,7 @@ pub fn act(
     // With the owner goes its right to settle late.
     let mut event = Event {
         owner: None,
+        overrules: false,
         ..stored.clone()
     };
     match order.action {
@@ -84,7 +85,9 @@ pub fn act(
             (event.state, event.acknowledged, event.failures) =
                 (State::Queued { due: now }, true, 0);
             // An old dead letter is judged first: the operator cannot know that it is stale by now.
-            event.overrules |= stored.is_settled() || stored.was_ruled_on();
+            let is_forced_already =
+                stored.overrules && matches!(stored.state, State::Queued { .. });
+            event.overrules = stored.is_settled() || stored.was_ruled_on() || is_forced_already;
         }
         Action::Resolve(Resolution::Done) => event.complete(policy.keep_requests),
         Action::Resolve(Resolution::Skipped) => event.state = State::Skipped,

@@ -250,3 +250,11 @@ fn github_events_differ_by_hook_event_and_delivery() {
         ],
     );
 }
+
+#[test]
+fn the_log_names_the_key_that_is_missing() {
+    let rig = Rig::embedded();
+    let gate = rig.start();
+    gate.deliver(&Hook::stripe_body("{}")).is(200, "unkeyed");
+    gate.wait_for_log("the key json:/id");
+}

@@ -317,7 +317,8 @@ fn table_row(name: &str, preset: &Value) -> String {
 #[test]
 fn the_provider_table_matches_the_presets() {
     let mut table = "\n| `provider` | Sender | Key | Retries for | `ttl` | Deadline | `wait` | Also |\n|---|---|---|---|---|---|---|---|\n".to_owned();
-    let mut notes = "\n### Notes, and what is unverified\n\n| `provider` | Note |\n|---|---|\n".to_owned();
+    let mut notes =
+        "\n### Notes, and what is unverified\n\n| `provider` | Note |\n|---|---|\n".to_owned();
     for (name, preset) in presets() {
         table += &table_row(&name, &preset);
         if let Some(note) = preset["sender"]["unverified"].as_str() {

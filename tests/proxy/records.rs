@@ -12,6 +12,7 @@ on_both_stores!(
     versions_compare_exactly_or_are_counted,
     observe_forwards_everything_and_says_what_it_would_do,
     a_record_is_forgotten_after_its_ttl,
+    a_bulk_replay_keeps_a_records_order,
 );
 
 pub const VERSIONED: &str = "version: 'json:/v', on_stale: skip";
@@ -119,6 +120,7 @@ fn a_forbidden_transition_is_held_and_blocks_nothing(store: Store) {
         .prints("paid")
         .prints("cancelled")
         .prints("came with stop");
+    shown.prints("`resolve --as skipped` if the rule is right");
     gate.deliver(&order("same", "cancelled"))
         .is(200, "forwarded");
 
@@ -163,6 +165,36 @@ fn a_record_is_forgotten_after_its_ttl(store: Store) {
     });
 }
 
+fn a_bulk_replay_keeps_a_records_order(store: Store) {
+    let rig = shop(store, "");
+    let gate = rig.start();
+    rig.app.always(Reply::status(500));
+    // Named so that the order of their keys is not that of their arrival.
+    let names = Vec::from_iter((10..30).rev().map(|n| format!("e{n}")));
+    for name in &names {
+        gate.deliver(&update(name, "A", 1)).is(500, "app_error");
+    }
+    rig.app.always(Reply::status(200));
+    let events = Vec::from_iter(names.iter().rev().map(|key| json!({ "key": key })));
+    let order = json!({ "action": "replay", "source": "shop", "events": events, "reason": "r" });
+    gate.admin().post("/v1/actions", order);
+    rig.app.wait_for(2 * names.len());
+    assert_eq!(seen(&rig.app)[names.len()..], names);
+}
+
+#[test]
+fn a_replay_overrules_only_until_it_has_failed() {
+    let rig = shop(Store::Embedded, VERSIONED).source("shop", "delivery: { attempts: 1 }");
+    let gate = rig.start();
+    let (admin, older) = (gate.admin(), update("older", "A", 1));
+    gate.deliver(&update("newer", "A", 2)).is(200, "forwarded");
+    gate.deliver(&older).is(200, "stale");
+    rig.app.next(Reply::status(500));
+    admin.act("replay", "shop", "older");
+    admin.wait_for_state("shop", "older", "failed");
+    gate.deliver(&older).is(200, "stale");
+}
+
 #[test]
 fn only_events_that_a_rule_covers_call_the_store_for_records() {
     let rule = format!("{VERSIONED}, when: {{ 'header:X-Shopify-Topic': [orders/updated] }}");
@@ -196,6 +228,7 @@ fn check_refuses_rules_that_cannot_keep_their_promises() {
         (VERSIONED, "on_store_error: forward", "on_store_error"),
         ("version: 'json:/v'", "{}", "on_stale"),
         ("on_stale: skip", "{}", "version"),
+        ("version: 'path:v', on_stale: skip", "{}", "captures {v}"),
         ("ttl: 1m, echo: { window: 1h }", "{}", "window"),
         (
             "echo: { window: 1h, compare: record, ignore: [/v] }",
@@ -213,6 +246,13 @@ fn check_refuses_rules_that_cannot_keep_their_promises() {
         .complains("on_unknown");
     let unignored = format!("{VERSIONED}, echo: {{ window: 1m }}");
     check(&unignored, "{}").exits(0).complains("ignore");
+    check("when: { 'json:/kind': 'a, b' }", "{}").complains("comma included");
+    check(
+        "transitions: { field: 'json:/s', allow: { a: [“b”] } }",
+        "{}",
+    )
+    .complains("curly quotes")
+    .prints("orders by json:/id; transitions of json:/s");
 }
 
 /// Runs the manual's own settings and commands, and expects the output that it shows.

@@ -103,6 +103,9 @@ fn summary(event: &Summary) -> io::Result<()> {
 
 fn advice(event: &Summary) -> Option<&'static str> {
     Some(match (event.state, event.has_request) {
+        (State::NeedsReview, _) if event.rule.is_some() => {
+            "the app has not seen it: `resolve --as skipped` if the rule is right, `replay` to overrule it"
+        }
         (State::NeedsReview, true) => {
             "check whether the app acted: `resolve --as done` if it did, `replay` if not"
         }

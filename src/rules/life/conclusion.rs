@@ -78,6 +78,7 @@ fn fail(event: &mut Event, ending: &Ending, policy: &Policy, now: Millis) {
             State::Failed
         }
     };
+    event.overrules &= event.state != State::Failed;
 }
 
 fn due_after_free(
