@@ -2,10 +2,12 @@
 """Measure oncegate alone. docs/performance.md gives the method of each mode."""
 
 import argparse
+import json
 import os
 import signal
 import subprocess
 import time
+import urllib.request
 from collections.abc import Callable
 from functools import partial
 
@@ -117,6 +119,32 @@ def window(running: rig.Rig, stored: int, length: int, empty: float) -> rig.Row:
     }
 
 
+def batches(args: argparse.Namespace) -> Table:
+    """CPU, time and memory per element as batches of new events grow"""
+
+    def send(running: rig.Rig, ids: range) -> float:
+        body = json.dumps([{"id": f"{n:036}", "padding": "x" * args.size} for n in ids]).encode()
+        start = time.monotonic()
+        with urllib.request.urlopen(f"http://127.0.0.1:{running.values['port']}/batch", body):
+            return time.monotonic() - start
+
+    def run(store: str, length: int) -> rig.Row:
+        command = rig.oncegate(args.oncegate, store, template="batches.yaml")
+        with rig.started(command, size=0) as running:
+            cpu, starts = running.cpu(), range(0, args.total, length)
+            seconds = sum(send(running, range(start, start + length)) for start in starts)
+            running.expect_delivered(len(starts), in_flight=0)
+            elements = len(starts) * length
+            return {
+                **running.cpu_per_event(cpu, elements),
+                "waited_us": seconds / elements * 1e6,
+                "peak_mib": running.peak_mib(),
+            }
+
+    rows = {f"{s} {n:,}": partial(run, s, n) for s in args.stores for n in args.elements}
+    return rig.medians(rows, args.rounds)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     modes = parser.add_subparsers(required=True)
@@ -125,7 +153,7 @@ def main() -> None:
         options = modes.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
         options.set_defaults(run=run)
         options.add_argument("--oncegate", default="target/release/oncegate", help="the binary")
-        if run in (inbox, idle, scale):
+        if run in (inbox, idle, scale, batches):
             options.add_argument("--stores", nargs="+", choices=STORES, default=STORES)
         for name, default in defaults.items():
             options.add_argument(
@@ -141,6 +169,7 @@ def main() -> None:
     mode(cores, size=2048, seconds=2, rounds=3)
     mode(idle, seconds=5)
     mode(scale, size=2048, events=[100_000, 1_000_000], window=50_000)
+    mode(batches, size=500, elements=[100, 1000, 10_000], total=50_000, rounds=3)
     args = parser.parse_args()
     rig.print_table(args.run.__name__, args.run(args))
 

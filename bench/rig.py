@@ -38,11 +38,13 @@ def nginx(name: str) -> Command:
     return lambda folder, values: ["nginx", "-e", "stderr", "-c", render(name, folder, values)]
 
 
-def oncegate(binary: str, store: str = "redis", mode: str = "proxy") -> Command:
+def oncegate(
+    binary: str, store: str = "redis", mode: str = "proxy", template: str = "oncegate.yaml"
+) -> Command:
     def command(folder: Path, values: Values) -> list[str]:
         redis = f'store: {{ url: "redis://127.0.0.1:{values["redis"]}", namespace: bench }}'
         chosen = {"store": redis if store == "redis" else "", "mode": mode}
-        config = render("oncegate.yaml", folder, values | chosen)
+        config = render(template, folder, values | chosen)
         return [str(Path(binary).resolve()), "serve", "--config", config]
 
     return command
