@@ -1,6 +1,6 @@
 use super::node::{Node, Section};
 use crate::provider::Selector;
-use crate::source::{Condition, Route};
+use crate::source::{Condition, Pattern, Route};
 
 pub fn read(source: &Section) -> Option<Route> {
     let conditions = source.read("match", conditions).unwrap_or_default();
@@ -8,9 +8,16 @@ pub fn read(source: &Section) -> Option<Route> {
         "path",
         "say where its webhooks arrive, such as /webhooks/stripe",
     )?;
-    let patterns = path.list(|path| path.parse())?;
+    let mut patterns: Vec<Pattern> = path.list(|path| path.parse())?;
     if patterns.is_empty() {
         return path.refuse("the list is empty; name at least one path");
+    }
+    // An app that routes on a value takes no notice of what follows its script's name.
+    if conditions
+        .iter()
+        .any(|condition| matches!(condition, Condition::Value(..)))
+    {
+        patterns.iter_mut().for_each(Pattern::cover_its_script);
     }
     Some(Route {
         patterns,

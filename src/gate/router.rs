@@ -3,7 +3,8 @@ use std::sync::Arc;
 
 use super::intake::Intake;
 use crate::attempt::Lane;
-use crate::provider::View;
+use crate::model::Captures;
+use crate::provider::{Selector, View};
 use crate::source::{Condition, Pattern, Spellings};
 
 /// Every path of every source, the most specific first.
@@ -52,14 +53,19 @@ impl Router {
         reading: &Spellings<'_>,
         intake: &mut Intake,
     ) {
-        let names_tenant = (chosen.source.verifier.tenant_selector())
-            .is_some_and(|by| by.captures().next().is_some());
+        let verifier = &chosen.source.verifier;
         for (pattern, lane) in &self.0 {
             if let Some(captures) = pattern.matches(reading)
                 && may_match(&lane.source.route.conditions, intake).await
             {
-                if !Arc::ptr_eq(lane, chosen) || names_tenant && captures != intake.request.captures
-                {
+                let is_elsewhere = if Arc::ptr_eq(lane, chosen) {
+                    let by = verifier.tenant_selector();
+                    !tenant(by, &captures).eq(tenant(by, &intake.request.captures))
+                } else {
+                    // Some reading of any untidy path lands there, and a true sender's may be untidy.
+                    !pattern.is_a_fallback() || verifier.accepts_anyone()
+                };
+                if is_elsewhere {
                     intake.refuse_as_ambiguous();
                 }
                 return;
@@ -85,6 +91,12 @@ impl Router {
         }
         true
     }
+}
+
+fn tenant<'a>(by: Option<&'a Selector>, captures: &'a Captures) -> impl Iterator<Item = &'a [u8]> {
+    (captures.iter())
+        .filter(move |(name, _)| by.is_some_and(|by| by.captures().any(|used| used == name)))
+        .map(|(_, value)| value.as_slice())
 }
 
 async fn may_match(conditions: &[Condition], intake: &mut Intake) -> bool {

@@ -35,12 +35,11 @@ impl View<'_> {
     pub(super) fn is_contested(&self, selector: &Selector, value: &[u8]) -> bool {
         let request = self.request();
         let query = request.target.query().unwrap_or_default().as_bytes();
+        let is_another = |found: &[u8]| !found.is_empty() && found != value;
         let differs_in =
-            |form: &[u8], name: &str| fields_for(form, name).any(|found| *found != *value);
+            |form: &[u8], name: &str| fields_for(form, name).any(|found| is_another(&found));
         let differs = |place: &Place| match place {
-            Place::Header(name) => {
-                headers_for(&request.headers, name.as_str()).any(|found| found != value)
-            }
+            Place::Header(name) => headers_for(&request.headers, name.as_str()).any(is_another),
             Place::Query(name) => differs_in(query, name),
             Place::Form(name) => differs_in(query, name) || differs_in(self.body(), name),
             _ => false,

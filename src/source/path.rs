@@ -19,9 +19,20 @@ enum Part {
 pub struct Pattern {
     text: String,
     parts: Vec<Part>,
+    covers_its_script: bool,
 }
 
 impl Pattern {
+    /// Makes `/a` take `/a/index.php/b` too, as `/a/index.php` does.
+    pub fn cover_its_script(&mut self) {
+        self.covers_its_script = true;
+    }
+
+    /// Whether it is the root, or takes whatever lies below it.
+    pub fn is_a_fallback(&self) -> bool {
+        matches!(self.parts.last(), None | Some(Part::Rest(_)))
+    }
+
     pub fn matches(&self, path: &Spellings) -> Option<Captures> {
         path.0.iter().find_map(|segments| {
             let all = || segments.iter().map(|segment| &**segment);
@@ -55,7 +66,7 @@ impl Pattern {
         }
         segments
             .next()
-            .is_none_or(is_front_script)
+            .is_none_or(|next| self.covers_its_script && is_front_script(next))
             .then_some(captures)
     }
 
@@ -146,6 +157,7 @@ impl FromStr for Pattern {
         Ok(Self {
             text: text.into(),
             parts,
+            covers_its_script: segments.last().is_some_and(|last| is_front_script(last)),
         })
     }
 }

@@ -2,9 +2,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
-use http::StatusCode;
-use http::header::{CONTENT_LENGTH, HOST};
-use hyper::body::Incoming;
+use http::header::{CONNECTION, CONTENT_LENGTH, HOST, TRANSFER_ENCODING};
+use http::{StatusCode, Version};
+use hyper::body::{Body as _, Incoming};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, timeout, timeout_at};
 
@@ -141,11 +141,15 @@ impl Client {
         connection: Connection,
         deadline: Deadline,
     ) -> Response {
+        let has_no_end = has_no_end(&response);
         let mut response = response.map(Body::never_abandoned);
         strip_hop_by_hop(response.headers_mut());
-        if let Ok(Err(_)) = timeout(EAGER_TIME, response.body_mut().fill(EAGER_BYTES)).await {
+        let start = timeout(EAGER_TIME, response.body_mut().fill(EAGER_BYTES)).await;
+        if start.map_or(has_no_end, |read| read.is_err()) {
+            connection.cut();
             response.body_mut().cut_short();
             response.headers_mut().remove(CONTENT_LENGTH);
+            return response;
         }
         let is_refusal = response.status() >= StatusCode::BAD_REQUEST;
         let (pool, is_idle) = (self.pool.clone(), connection.sender.is_ready());
@@ -162,6 +166,16 @@ impl Client {
         }
         response
     }
+}
+
+/// The app gave no length and means to keep the connection, so each side would wait for the other.
+fn has_no_end(response: &http::Response<Incoming>) -> bool {
+    let headers = response.headers();
+    response.body().size_hint().exact().is_none()
+        && response.version() == Version::HTTP_11
+        && !headers.contains_key(TRANSFER_ENCODING)
+        && !(headers.get(CONNECTION))
+            .is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"close"))
 }
 
 impl App for Client {

@@ -72,6 +72,20 @@ fn a_response_that_stalls_is_cut_at_the_timeout_and_its_status_counts() {
 }
 
 #[test]
+fn a_response_with_no_way_to_end_does_not_keep_the_app_waiting() {
+    let rig = Rig::embedded().with("upstream: { timeout: 10m }");
+    let (_app, closed) = in_place_of_the_app(&rig, |app| {
+        app.get_mut()
+            .write_all(b"HTTP/1.1 200 OK\r\n\r\nok")
+            .unwrap();
+        read_body(app);
+    });
+    let answer = rig.start().deliver(&Hook::stripe("evt_1"));
+    assert_eq!(answer.is(200, "forwarded").text(), "ok");
+    closed.recv_timeout(PATIENCE).unwrap();
+}
+
+#[test]
 fn an_upload_stops_at_the_timeout() {
     let rig = with_a_plain_source(Rig::embedded()).with("upstream: { timeout: 2s }");
     let (wake, sleep) = cue();

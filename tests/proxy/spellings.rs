@@ -178,11 +178,25 @@ fn a_path_that_reads_as_two_sources_is_refused() {
         gate.send(&Hook::post(target, "{}")).is(400, "bad_request");
     }
     assert_eq!(rig.app.count(), 0);
-    for (id, target) in ["/stripe.json", "/index.php/stripe", "/stripe//"]
-        .iter()
-        .enumerate()
+    for (id, target) in [
+        "/stripe.json",
+        "/index.php/stripe",
+        "//stripe",
+        "/stripe;a=b",
+    ]
+    .iter()
+    .enumerate()
     {
         let hook = Hook::stripe(&id.to_string()).to(target);
         gate.deliver(&hook).is(200, "forwarded");
     }
+}
+
+#[test]
+fn the_root_takes_its_scripts_pages_only_when_it_goes_by_a_value() {
+    let page = Hook::post("/index.php/login?to=pay", "{}");
+    let (_rig, gate) = site("{ path: /, match: { method: POST } }");
+    gate.send(&page).is(200, "passed");
+    let (_rig, gate) = site("{ path: /, match: { 'query:to': [pay] } }");
+    all_verified(&gate, [page]);
 }

@@ -72,7 +72,7 @@ fn a_request_cannot_name_a_second_tenant_for_the_app() {
         gate.send(&hook).is(401, "bad_signature");
     }
     gate.wait_for_log("could be read as more than one");
-    gate.deliver(&asking("shop=a&shop=a&shops=b"))
+    gate.deliver(&asking("shop=a&shop=a&shop=&shops=b"))
         .is(200, "forwarded");
 }
 
@@ -111,4 +111,13 @@ fn a_bad_directory_gets_its_remedy() {
         assert_eq!(output.status.code(), Some(2), "{shown}");
         assert!(shown.contains(remedy), "{shown}");
     }
+}
+
+#[test]
+fn only_the_tenant_has_to_read_one_way() {
+    let rig = rig("{ path: '/hooks/{shop}/{*rest}', secrets: [{ dir: shops, by: 'path:shop' }] }");
+    let hook = Hook::stripe("evt_1").secret("secret-a");
+    let gate = rig.start();
+    gate.deliver(&hook.to("/hooks/a/gid:%2F%2Forder;v=2"))
+        .is(200, "forwarded");
 }

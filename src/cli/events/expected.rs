@@ -42,9 +42,6 @@ pub fn keys(bytes: &[u8], column: Option<&Column>) -> anyhow::Result<Vec<String>
     let tables = DELIMITERS.map(|delimiter| table(&text, delimiter));
     let tables = tables.into_iter().collect::<Result<Vec<_>, _>>()?;
     let (rows, index) = locate(&tables, column)?;
-    if let Some(Row { line, .. }) = rows.iter().find(|row| row.swallows_rows) {
-        bail!("line {line}: a quote runs on into the lines below; close it or remove it");
-    }
 
     let rows = match rows.split_last() {
         Some((last, above)) if column.is_some() && last.is_total(index) => above,
@@ -66,8 +63,10 @@ pub fn keys(bytes: &[u8], column: Option<&Column>) -> anyhow::Result<Vec<String>
 /// The first key, if it reads like words and most others like ids.
 pub fn likely_header(keys: &[String]) -> Option<&str> {
     let (first, rest) = keys.split_first()?;
-    let ids = rest.iter().filter(|key| is_like_an_id(key)).count();
-    (!is_like_an_id(first) && ids * 2 > rest.len()).then_some(first)
+    let stands_out = |is_usual: fn(&str) -> bool| {
+        !is_usual(first) && rest.iter().filter(|key| is_usual(key)).count() * 2 > rest.len()
+    };
+    (stands_out(has_digit) || stands_out(is_like_an_id)).then_some(first)
 }
 
 fn is_like_an_id(text: &str) -> bool {
@@ -117,6 +116,9 @@ fn locate<'a>(
     let split_rows = |rows: &&Vec<Row>| rows.iter().filter(|row| row.cells.len() > 1).count();
     let rows = tables.iter().max_by_key(split_rows);
     let rows = rows.filter(|rows| !rows.is_empty()).context(EMPTY)?;
+    if let Some(Row { line, .. }) = rows.iter().find(|row| row.swallows_rows) {
+        bail!("line {line}: a quote runs on into the lines below; close it or remove it");
+    }
     let first_wide = rows.iter().find(|row| row.filled() > 1);
     match (column, first_wide) {
         (None, None) => Ok((rows, 0)),
@@ -275,6 +277,7 @@ mod tests {
                 "line 2: a quote",
             ),
             (b"id,n\r\r\ra,1\r\r,2\r", Some("id"), "line 6 has no key"),
+            (b"id,\"n\na,1\nb,\"2\"\nc,3", Some("id"), "line 1: a quote"),
             (b"caf\xe9\n", None, "UTF-8"),
             (b"a\0\n\0", None, "UTF-16"),
         ] {
@@ -296,6 +299,8 @@ mod tests {
         );
         let titled = read("May 2026\ne1\ne2", None).unwrap();
         assert_eq!(likely_header(&titled), Some("May 2026"));
+        let spaced = read("id\norder 1\norder 2", None).unwrap();
+        assert_eq!(likely_header(&spaced), Some("id"));
     }
 
     #[test]

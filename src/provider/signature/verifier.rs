@@ -67,6 +67,10 @@ impl Verifier {
         Self(None)
     }
 
+    pub fn accepts_anyone(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub fn verify(&self, request: Request, now: Millis) -> Result<Verified, Box<Rejected>> {
         match (self.0.as_ref()).map_or(Ok(()), |sender| sender.verify(&request, Some(now))) {
             Ok(()) => Ok(Verified {
