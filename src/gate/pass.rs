@@ -19,7 +19,9 @@ use super::{Answer, OUTCOME_HEADER};
 use crate::model::Outcome;
 use crate::source::Prefix;
 use crate::telemetry::OutcomeMetrics;
-use crate::upstream::{self, Body, Broken, Client, ForwardedFor, Peer, Response, strip_hop_by_hop};
+use crate::upstream::{
+    self, Body, Broken, Client, ForwardedFor, Peer, Response, items_of, strip_hop_by_hop,
+};
 
 /// How long one direction of a WebSocket outlives the other.
 const LONGEST_HALF_OPEN: Duration = Duration::from_secs(10);
@@ -125,9 +127,8 @@ fn relayed(mut response: Response, visitor: Option<OnUpgrade>) -> Result<Respons
 
 /// Such a body would reach the visitor compressed, with nothing to say so.
 fn has_transfer_compression(headers: &HeaderMap) -> bool {
-    (headers.get_all(TRANSFER_ENCODING).iter())
-        .flat_map(|codings| codings.as_bytes().split(|byte| *byte == b','))
-        .map(|coding| coding.trim_ascii().to_ascii_lowercase())
+    items_of(headers, TRANSFER_ENCODING)
+        .map(<[u8]>::to_ascii_lowercase)
         .any(|coding| !matches!(coding.as_slice(), b"chunked" | b"identity" | b""))
 }
 

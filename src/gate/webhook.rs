@@ -74,13 +74,13 @@ pub async fn receive(lane: &Arc<Lane>, delivery: Delivery) -> Answer {
     if webhook.contents.lacks_record_key {
         lane.metrics.missing_record_keys.inc();
     }
-    let lacks_key = webhook.key.is_none() && !source.identity.is_none();
+    let missing_key = missing_key(source, webhook.key.as_ref());
     let mut answer = match source.mode {
         Mode::Observe => Box::pin(observe::observe(lane, &mut webhook)).await,
         Mode::Proxy | Mode::Inbox => admit::admit(lane, &mut webhook).await,
     };
-    if lacks_key {
-        answer = answer.because(format_args!("the key {} is missing", source.identity));
+    if let Some(reason) = missing_key {
+        answer = answer.because(reason);
     }
     answer.key = match webhook.contents.elements.as_mut_slice() {
         [(_, only)] => only.take(),
@@ -162,17 +162,21 @@ fn identify(
     verified: &Verified,
     limit: usize,
 ) -> Result<Contents, (Outcome, String)> {
-    let identity = &source.identity;
     let contents = (source.examine(verified.request(), verified.tenant(), limit))
         .map_err(|oversized| (Outcome::TooLarge, oversized.to_string()))?;
-    if contents.key.is_none()
-        && !identity.is_none()
-        && source.on_missing_key == OnMissingKey::Reject
+    if source.on_missing_key == OnMissingKey::Reject
+        && let Some(reason) = missing_key(source, contents.key.as_ref())
     {
         return Err((
             Outcome::BadRequest,
-            format!("the key {identity} is missing, and on_missing_key is reject"),
+            format!("{reason}, and on_missing_key is reject"),
         ));
     }
     Ok(contents)
+}
+
+/// Says so if the source has a key and the request gave none.
+fn missing_key(source: &Source, key: Option<&Key>) -> Option<String> {
+    let identity = &source.identity;
+    (key.is_none() && !identity.is_none()).then(|| format!("the key {identity} is missing"))
 }

@@ -44,13 +44,12 @@ impl View<'_> {
             Place::Form(name) => differs_in(query, name) || differs_in(self.body(), name),
             _ => false,
         };
-        let giver = (selector.places().iter())
-            .position(|place| self.at(place, &[]).as_deref() == Some(value));
-        (selector
-            .places()
-            .iter()
-            .take(giver.map_or(0, |giver| giver + 1)))
-        .any(differs)
+        // A place after the one that gave the value is never read.
+        let gave_it = |place: &Place| self.at(place, &[]).as_deref() == Some(value);
+        let places = || selector.places().iter();
+        places()
+            .position(differs)
+            .is_some_and(|at| !places().take(at).any(gave_it))
     }
 
     pub fn query_may_give(&self, name: &str, values: &[impl AsRef<str>]) -> bool {

@@ -36,6 +36,9 @@ impl Pattern {
     pub fn matches(&self, path: &Spellings) -> Option<Captures> {
         path.0.iter().find_map(|segments| {
             let all = || segments.iter().map(|segment| &**segment);
+            if !all().any(is_front_script) {
+                return self.matches_segments(all());
+            }
             self.matches_segments(all().filter(|segment| !is_front_script(segment)))
                 .or_else(|| self.matches_segments(all()))
         })

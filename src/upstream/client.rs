@@ -11,7 +11,8 @@ use tokio::time::{Instant, timeout, timeout_at};
 use super::connection::Connection;
 use super::pool::Pool;
 use super::{
-    Address, App, Body, Deadline, Request, Response, Sent, Settings, Silence, strip_hop_by_hop,
+    Address, App, Body, Deadline, Request, Response, Sent, Settings, Silence, items_of,
+    strip_hop_by_hop,
 };
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -151,15 +152,18 @@ impl Client {
             response.headers_mut().remove(CONTENT_LENGTH);
             return response;
         }
-        let is_refusal = response.status() >= StatusCode::BAD_REQUEST;
-        let (pool, is_idle) = (self.pool.clone(), connection.sender.is_ready());
+        if connection.sender.is_ready() {
+            self.pool.put(connection);
+            return response;
+        }
+        let pool = self.pool.clone();
         let finish = async move {
             if let Some(connection) = connection.finish(deadline.finish_by).await {
                 pool.put(connection);
             }
         };
         // An app may answer first and read afterwards. It has the event only once it has the body.
-        if is_idle || response.body().whole().is_some() && !is_refusal {
+        if response.body().whole().is_some() && response.status() < StatusCode::BAD_REQUEST {
             finish.await;
         } else {
             tokio::spawn(finish);
@@ -174,8 +178,7 @@ fn has_no_end(response: &http::Response<Incoming>) -> bool {
     response.body().size_hint().exact().is_none()
         && response.version() == Version::HTTP_11
         && !headers.contains_key(TRANSFER_ENCODING)
-        && !(headers.get(CONNECTION))
-            .is_some_and(|value| value.as_bytes().eq_ignore_ascii_case(b"close"))
+        && !items_of(headers, CONNECTION).any(|option| option.eq_ignore_ascii_case(b"close"))
 }
 
 impl App for Client {

@@ -39,9 +39,6 @@ impl Connection {
 
     /// Waits for both bodies to end, and gives the connection back if it can carry another.
     pub async fn finish(mut self, by: Instant) -> Option<Self> {
-        if self.sender.is_ready() {
-            return Some(self);
-        }
         match timeout_at(by, self.sender.ready()).await {
             Ok(ready) => ready.is_ok().then_some(self),
             Err(_) => {

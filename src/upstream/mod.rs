@@ -19,7 +19,7 @@ pub use address::Address;
 pub use body::Body;
 pub use client::{Broken, Client};
 pub use forwarded::{ForwardedFor, Peer};
-pub use headers::strip_hop_by_hop;
+pub use headers::{items_of, strip_hop_by_hop};
 
 pub type Request = http::Request<Body>;
 pub type Response = http::Response<Body>;

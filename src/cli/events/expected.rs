@@ -85,9 +85,8 @@ fn table(text: &str, delimiter: u8) -> csv::Result<Vec<Row>> {
         .from_reader(text.as_bytes());
     let is_padding = |c: char| c.is_whitespace() || matches!(c, '"' | '\u{200b}' | '\u{feff}');
     let (mut rows, mut record) = (Vec::new(), csv::StringRecord::new());
-    let mut start = reader.position().clone();
     while reader.read_record(&mut record)? {
-        let start = std::mem::replace(&mut start, reader.position().clone());
+        let start = record.position().unwrap_or(reader.position());
         let written = (text.get(start.byte() as usize..reader.position().byte() as usize))
             .unwrap_or_default();
         let empty_lines = written.bytes().take_while(|byte| *byte == b'\n').count();
