@@ -1,13 +1,12 @@
 # Logging and metrics stay on.
 listen: 127.0.0.1:$port
 metrics: { listen: "127.0.0.1:$metrics" }
-# The peers reuse their connections to the app, so this does too.
-upstream: { url: "http://127.0.0.1:$app", idle_timeout: 1s }
+upstream: { url: "http://127.0.0.1:$app", idle_timeout: $idle_timeout }
 $store
 $settings
 sources:
-  github:
-    provider: github
-    path: /github
+  $sender:
+    provider: $sender
+    path: /$sender
     mode: $mode
     secrets: ["$secret"]

@@ -3,8 +3,6 @@
 import contextlib
 import hashlib
 import hmac
-import json
-import os
 import re
 import socket
 import statistics
@@ -17,6 +15,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
+from senders import BODIES
+
 HERE = Path(__file__).parent
 SECRET = "bench-secret"
 CONNECTIONS = 64
@@ -26,6 +26,16 @@ ENDLESS = 10**12
 Values = dict[str, object]
 Command = Callable[[Path, Values], list[str]]
 Row = dict[str, float]
+
+# How oncegate and nginx are told to treat their connections to the app.
+APP_CONNECTIONS: dict[str, Values] = {
+    "reused": {
+        "idle_timeout": "1s",
+        "keepalive": "keepalive 128; keepalive_requests 100000000;",
+        "connection": "",
+    },
+    "fresh": {"idle_timeout": "0s", "keepalive": "", "connection": "close"},
+}
 
 
 def render(name: str, folder: Path, values: Values) -> str:
@@ -80,8 +90,8 @@ def running(command: list[str], cores: str, port: int, folder: Path) -> Iterator
 
 
 def cpu_seconds(pid: int) -> float:
-    fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
+    """The process's CPU clock, whose id is made as clock_getcpuclockid(3) makes it."""
+    return time.clock_gettime(~pid << 3 | 2)
 
 
 def number(pattern: str, text: str) -> float:
@@ -103,7 +113,7 @@ class Rig:
     def wrk(self, seconds: int, connections: int = CONNECTIONS) -> list[str]:
         script = render("load.lua", self.folder, self.values)
         load = ["wrk", "-t1", f"-c{connections}", f"-d{seconds}s", "-s", script]
-        url = f"http://127.0.0.1:{self.values['port']}/github"
+        url = f"http://127.0.0.1:{self.values['port']}/{self.values['sender']}"
         return ["taskset", "-c", self.load_core, *load, url]
 
     def cpu(self) -> tuple[float, float]:
@@ -138,10 +148,16 @@ class Rig:
 
 @contextlib.contextmanager
 def started(
-    command: Command, size: int, distinct: int = ENDLESS, cores: str = "0", load_core: str = "1"
+    command: Command,
+    size: int,
+    distinct: int = ENDLESS,
+    cores: str = "0",
+    load_core: str = "1",
+    sender: str = "github",
+    app_connections: str = "reused",
 ) -> Iterator[Rig]:
     """A fresh app, Redis and proxy, for a load that cycles through `distinct` events."""
-    body = json.dumps({"action": "opened", "padding": "x" * size})
+    body = BODIES[sender](size)
     port, app_port, redis_port, metrics_port = free_ports(4)
     values: Values = {
         "port": port,
@@ -152,6 +168,8 @@ def started(
         "body": body,
         "signature": hmac.new(SECRET.encode(), body.encode(), hashlib.sha256).hexdigest(),
         "distinct": distinct,
+        "sender": sender,
+        **APP_CONNECTIONS[app_connections],
     }
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         folder = Path(name)
@@ -204,7 +222,7 @@ def medians(entrants: Mapping[str, Callable[[], Row]], rounds: int) -> dict[str,
 
 def print_table(title: str, rows: Mapping[str, Row]) -> None:
     columns = next(iter(rows.values()))
-    print(f"{title:20}" + "".join(f"{column:>12}" for column in columns))
+    print(f"{title:24}" + "".join(f"{column:>12}" for column in columns))
     for name, row in rows.items():
-        print(f"{name:20}" + "".join(f"{value:12.2f}" for value in row.values()))
+        print(f"{name:24}" + "".join(f"{value:12.2f}" for value in row.values()))
     print(flush=True)

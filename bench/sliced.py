@@ -8,16 +8,25 @@ meet the same machine. The pauses spoil latency; compare.py measures that.
 
 import argparse
 import contextlib
+import itertools
 import signal
 import subprocess
 import time
 from collections.abc import Iterator
+from functools import partial
 
 import rig
 from compare import PEER, ratios
+from senders import BODIES
 
 SLICE_SECONDS = 0.06
 Load = subprocess.Popen[str]
+# Each load's distinct events, and how both sides connect to the app. Duplicates never reach it.
+LOADS = {
+    "first": (rig.ENDLESS, "reused"),
+    "fresh": (rig.ENDLESS, "fresh"),
+    "duplicates": (rig.REPEATED_EVENTS, "reused"),
+}
 
 
 def take_turn(load: Load) -> None:
@@ -57,10 +66,12 @@ def load_in_turns(rigs: list[rig.Rig], seconds: int) -> list[float]:
 
 
 def measure(
-    commands: dict[str, rig.Command], size: int, distinct: int, seconds: int
+    commands: dict[str, rig.Command], sender: str, size: int, load: str, seconds: int
 ) -> dict[str, rig.Row]:
+    distinct, app_connections = LOADS[load]
+    start = partial(rig.started, sender=sender, app_connections=app_connections)
     with contextlib.ExitStack() as stack:
-        rigs = [stack.enter_context(rig.started(c, size, distinct)) for c in commands.values()]
+        rigs = [stack.enter_context(start(c, size, distinct)) for c in commands.values()]
         before = [running.cpu() for running in rigs]
         answered = load_in_turns(rigs, seconds)
         rows = {}
@@ -75,15 +86,23 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("--oncegate", nargs="+", required=True, help="release binaries")
-    parser.add_argument("--size", type=int, default=2048, help="body bytes")
+    parser.add_argument("--senders", nargs="+", choices=BODIES, default=BODIES)
+    parser.add_argument("--size", nargs="+", type=int, default=[2048], help="body bytes")
+    parser.add_argument(
+        "--loads",
+        nargs="+",
+        choices=LOADS,
+        default=LOADS,
+        help="`fresh` is first deliveries, each on a new connection to the app",
+    )
     parser.add_argument("--seconds", type=int, default=10, help="of load on each contender")
     args = parser.parse_args()
     builds = {f"oncegate {n}": rig.oncegate(path) for n, path in enumerate(args.oncegate, 1)}
-    for load in ["first", "duplicates"]:
+    for sender, size, load in itertools.product(args.senders, args.size, args.loads):
         commands = {PEER: rig.nginx("nginx-lua.conf"), **builds}
-        rows = measure(commands, args.size, rig.distinct_events(load), args.seconds)
+        rows = measure(commands, sender, size, load, args.seconds)
         shares = {f"{name}/peer": ratios(rows[name], rows[PEER]) for name in builds}
-        rig.print_table(load, rows | shares)
+        rig.print_table(f"{sender} {size} {load}", rows | shares)
 
 
 if __name__ == "__main__":
