@@ -3,9 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::header::{
-    CACHE_CONTROL, CONTENT_TYPE, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS,
-};
+use http::header::{CACHE_CONTROL, RETRY_AFTER, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderValue, StatusCode};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Incoming;
@@ -13,7 +11,7 @@ use serde::Serialize;
 
 use super::error::Error;
 use super::wire;
-use crate::message::HttpResponse;
+use crate::message::{HttpResponse, plain_response};
 
 const MAX_BODY: usize = 1 << 20;
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -50,15 +48,13 @@ pub fn json(value: &impl Serialize) -> Bytes {
 }
 
 pub fn respond(status: StatusCode, content_type: &'static str, body: Bytes) -> HttpResponse {
-    let mut response = HttpResponse::new(body.into());
-    *response.status_mut() = status;
+    let mut response = plain_response(status, content_type, body);
     let for_status = match status {
         StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
         StatusCode::SERVICE_UNAVAILABLE => Some((RETRY_AFTER, "5")),
         _ => None,
     };
     let always = [
-        (CONTENT_TYPE, content_type),
         (CACHE_CONTROL, "no-store"),
         (X_CONTENT_TYPE_OPTIONS, "nosniff"),
     ];

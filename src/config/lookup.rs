@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::answers;
 use super::node::{Node, Section};
 use crate::model::Statuses;
-use crate::settings::{Address, UpstreamSettings, trust};
+use crate::settings::UpstreamSettings;
 use crate::source::Lookup;
 
 pub fn read(source: &Section) -> Option<Lookup> {
@@ -41,17 +41,6 @@ fn split_url<'a>(url: &Node, text: &'a str) -> Option<(Option<UpstreamSettings>,
         return url.refuse("a sender must not choose the host; put selectors in the path or query");
     }
     let address = url.accept(format!("{scheme}://{host}").parse())?;
-    Some((Some(server(url, address)?), target))
-}
-
-fn server(url: &Node, address: Address) -> Option<UpstreamSettings> {
-    let tls = if address.is_https() {
-        Some(url.accept(trust::signed_by(trust::system_roots()))?)
-    } else {
-        None
-    };
-    Some(UpstreamSettings {
-        tls,
-        ..UpstreamSettings::new(address)
-    })
+    let server = url.accept(UpstreamSettings::trusting_the_system(address))?;
+    Some((Some(server), target))
 }

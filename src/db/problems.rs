@@ -70,11 +70,7 @@ impl Database {
 
     /// Rows of no source. They have tables of their own, so a source may have the same id.
     fn common_rows(self: &Arc<Self>) -> EventStore {
-        let no_requests = Capacity {
-            open_events: 0,
-            stored_bytes: 0,
-        };
-        self.event_store("oncegate".into(), Retention::default(), no_requests)
+        self.event_store("oncegate".into(), Retention::default(), Capacity::NONE)
     }
 }
 

@@ -2,9 +2,7 @@
 
 use std::time::Duration;
 
-use bytes::Bytes;
-use http::header::CONTENT_TYPE;
-use http::{HeaderValue, Method, StatusCode};
+use http::{Method, StatusCode};
 use hyper::body::Incoming;
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -17,7 +15,7 @@ use super::config_map::SidecarConfig;
 use super::json::text;
 use super::pod::{self, needs_sidecar};
 use super::refusal::Refusal;
-use crate::message::{Body, HttpResponse};
+use crate::message::{Body, HttpResponse, plain_response};
 
 /// A review of an update holds the object twice, and the API server takes objects of 3 MiB.
 const MAX_REVIEW_BYTES: usize = 7 << 20;
@@ -87,7 +85,7 @@ impl Injector {
         };
         log(&request, &verdict);
         let answer = admission::answer(&request.uid, verdict).to_string();
-        respond(StatusCode::OK, "application/json", answer.into())
+        plain_response(StatusCode::OK, "application/json", answer.into())
     }
 
     async fn mutate(&self, request: &Request) -> Result<Allowed, Refusal> {
@@ -162,14 +160,5 @@ fn log(request: &Request, verdict: &Result<Allowed, Refusal>) {
 }
 
 fn plain(status: StatusCode, text: &'static str) -> HttpResponse {
-    respond(status, "text/plain", text.into())
-}
-
-fn respond(status: StatusCode, content_type: &'static str, body: Bytes) -> HttpResponse {
-    let mut response = HttpResponse::new(body.into());
-    *response.status_mut() = status;
-    response
-        .headers_mut()
-        .insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
-    response
+    plain_response(status, "text/plain", text.into())
 }

@@ -4,6 +4,7 @@ mod body;
 mod convert;
 mod forwarded;
 mod headers;
+mod plain;
 
 pub use body::{Body, HttpRequest, HttpResponse};
 pub use convert::to_http_request;
@@ -12,3 +13,4 @@ pub use headers::{
     has_transfer_compression, is_challenge, is_hop_by_hop, items_of, retry_after, strip_hop_by_hop,
     strip_hop_by_hop_keeping_codings,
 };
+pub use plain::plain_response;

@@ -3,10 +3,10 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytes::Bytes;
-use http::header::{CONNECTION, CONTENT_TYPE};
+use http::header::CONNECTION;
 use http::{HeaderValue, Method, StatusCode};
 
-use crate::message::HttpResponse;
+use crate::message::{HttpResponse, plain_response};
 use crate::telemetry::Metrics;
 
 /// The state behind `/readyz`, which is false while starting and stopping. A store outage does not
@@ -65,9 +65,6 @@ pub fn status(path: &str, metrics: &Metrics, readiness: &Readiness) -> HttpRespo
 }
 
 fn text(status: StatusCode, text: impl Into<Bytes>) -> HttpResponse {
-    let mut response = HttpResponse::new(text.into().into());
-    *response.status_mut() = status;
-    let text_format = HeaderValue::from_static("text/plain; version=0.0.4; charset=utf-8");
-    response.headers_mut().insert(CONTENT_TYPE, text_format);
-    response
+    let text_format = "text/plain; version=0.0.4; charset=utf-8";
+    plain_response(status, text_format, text.into())
 }

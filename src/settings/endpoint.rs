@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use http::Uri;
 
-use super::{Address, UpstreamSettings, trust};
+use super::{Address, UpstreamSettings};
 
 /// A server, and a path on it. It has no `Debug`, since a chat hook's path is its secret.
 #[derive(Clone)]
@@ -25,16 +25,9 @@ impl FromStr for Endpoint {
         }
         let server = format!("{scheme}://{authority}");
         let address: Address = server.parse().map_err(|_| EXPECTED)?;
-        let tls = address
-            .is_https()
-            .then(|| trust::signed_by(trust::system_roots()))
-            .transpose()
-            .map_err(|_| "TLS cannot be set up on this machine")?;
         Ok(Self {
-            server: UpstreamSettings {
-                tls,
-                ..UpstreamSettings::new(address)
-            },
+            server: UpstreamSettings::trusting_the_system(address)
+                .map_err(|_| "TLS cannot be set up on this machine")?,
             target: url
                 .path_and_query()
                 .cloned()

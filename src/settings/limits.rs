@@ -35,3 +35,11 @@ pub struct Capacity {
     pub open_events: u64,
     pub stored_bytes: u64,
 }
+
+impl Capacity {
+    /// For rows that are only read, or that hold no request.
+    pub const NONE: Self = Self {
+        open_events: 0,
+        stored_bytes: 0,
+    };
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use http::HeaderValue;
 
-use super::Address;
+use super::{Address, trust};
 use crate::message::ForwardedFor;
 
 #[derive(Clone, Debug)]
@@ -37,5 +37,14 @@ impl UpstreamSettings {
             concurrency: None,
             host: None,
         }
+    }
+
+    /// As `new`, and an `https` address must be certified by one of the system's authorities.
+    pub fn trusting_the_system(address: Address) -> Result<Self, rustls::Error> {
+        let tls = || trust::signed_by(trust::system_roots());
+        Ok(Self {
+            tls: address.is_https().then(tls).transpose()?,
+            ..Self::new(address)
+        })
     }
 }
