@@ -1,5 +1,6 @@
 //! A client of the admin API.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
@@ -16,7 +17,7 @@ use super::admin_endpoint::ConnectionFlags;
 use super::admin_endpoint::Endpoint;
 use crate::admin::wire::{self, EventsQuery, Summary};
 use crate::server::SocketPath;
-use crate::settings::{Address, UpstreamSettings, trust};
+use crate::settings::{Address, UpstreamSettings};
 use crate::upstream::{Client, Deadline, SendResult, Upstream};
 
 const TIMEOUT: Duration = Duration::from_secs(60);
@@ -65,13 +66,7 @@ impl AdminClient {
     }
 
     fn without_token(address: Address) -> anyhow::Result<Self> {
-        let tls = address
-            .is_https()
-            .then(|| trust::signed_by(trust::system_roots()));
-        let settings = UpstreamSettings {
-            tls: tls.transpose()?,
-            ..UpstreamSettings::new(address)
-        };
+        let settings = UpstreamSettings::trusting_the_system(address)?;
         Ok(Self {
             client: Client::new(&settings),
             address: settings.address,
@@ -103,6 +98,7 @@ impl AdminClient {
         Pages {
             client: self,
             query: Some(query),
+            caveats: BTreeSet::new(),
         }
     }
 
@@ -173,6 +169,8 @@ pub struct Pages<'a> {
     client: &'a AdminClient,
     /// The query for the next page, if there is one.
     query: Option<EventsQuery>,
+    /// Why the pages so far may lack an event or repeat one.
+    pub caveats: BTreeSet<String>,
 }
 
 impl Pages<'_> {
@@ -181,11 +179,12 @@ impl Pages<'_> {
         let Some(query) = self.query.take() else {
             return Ok(None);
         };
-        let wire::Events { events, next, .. } = self.client.get(wire::EVENTS, &query).await?;
-        self.query = next.map(|next| EventsQuery {
+        let page: wire::Events = self.client.get(wire::EVENTS, &query).await?;
+        self.caveats.extend(page.caveats);
+        self.query = page.next.map(|next| EventsQuery {
             cursor: Some(next),
             ..query
         });
-        Ok(Some(events))
+        Ok(Some(page.events))
     }
 }

@@ -128,10 +128,17 @@ fn erasing_by_a_label_spares_longer_values() {
 }
 
 #[test]
-fn a_search_says_when_it_could_not_read_labels() {
+fn an_erasure_that_could_not_read_every_label_erases_what_it_found_and_fails() {
     let key = |digit: &str| format!("encryption: {{ keys: ['{}'] }}", digit.repeat(64));
     let rig = storing(Store::Embedded).with(&key("a"));
     rig.start().send(&personal("evt_1")).is(200, "forwarded");
     let rig = rig.with(&key("b"));
-    erase(&rig.start(), &["--find", "in-a-label"]).complains("labels are encrypted with a key");
+    let gate = rig.start();
+    gate.send(&personal("evt_2")).is(200, "forwarded");
+    erase(&gate, &["--find", "in-a-label", "--dry-run"]).exits(1);
+    erase(&gate, &["--find", "in-a-label"])
+        .exits(1)
+        .prints("evt_2 is erased")
+        .complains("labels are encrypted with a key")
+        .complains("may have been missed");
 }

@@ -24,6 +24,8 @@ pub struct Plan<'a> {
     runner: ActionRunner<'a>,
     events: Events,
     counts: BTreeMap<State, usize>,
+    warnings: Warnings,
+    must_be_exact: bool,
 }
 
 enum Events {
@@ -39,7 +41,6 @@ enum Events {
 }
 
 /// The matching events of one state.
-#[derive(Default)]
 pub struct Tally {
     pub count: usize,
     /// Why the search may have missed events, or found too many.
@@ -47,16 +48,27 @@ pub struct Tally {
 }
 
 pub async fn tally(client: &AdminClient, filters: &Filters, state: State) -> anyhow::Result<Tally> {
-    let mut query = filters.query(Some(state));
-    let mut tally = Tally::default();
-    loop {
-        let page: wire::Events = client.get(wire::EVENTS, &query).await?;
-        tally.count += page.events.iter().filter(|it| filters.admits(it)).count();
-        tally.caveats.extend(page.caveats);
-        query.cursor = page.next;
-        if query.cursor.is_none() {
-            return Ok(tally);
+    let mut pages = client.pages(filters.query(Some(state)));
+    let mut count = 0;
+    while let Some(page) = pages.next().await? {
+        count += page.iter().filter(|event| filters.admits(event)).count();
+    }
+    let caveats = pages.caveats;
+    Ok(Tally { count, caveats })
+}
+
+/// The reasons why a selection may not be exact, each of which has been printed once.
+#[derive(Default)]
+struct Warnings(BTreeSet<String>);
+
+impl Warnings {
+    fn add(&mut self, caveats: BTreeSet<String>) {
+        for caveat in caveats.difference(&self.0) {
+            print_stderr(format_args!(
+                "warning: the selection may not be exact: {caveat}"
+            ));
         }
+        self.0.extend(caveats);
     }
 }
 
@@ -67,21 +79,16 @@ impl<'a> Plan<'a> {
         defaults: DefaultStates,
     ) -> anyhow::Result<Self> {
         let mut counts = BTreeMap::new();
+        let mut warnings = Warnings::default();
         let events = match many {
             Many::Matching(filters) => {
                 let states = filters
                     .state
                     .map_or(defaults.matching.to_vec(), |it| vec![it]);
-                let mut caveats = BTreeSet::new();
                 for &state in &states {
                     let tally = tally(runner.client, &filters, state).await?;
                     counts.insert(state, tally.count);
-                    caveats.extend(tally.caveats);
-                }
-                for caveat in caveats {
-                    print_stderr(format_args!(
-                        "warning: the selection may not be exact: {caveat}"
-                    ));
+                    warnings.add(tally.caveats);
                 }
                 Events::Matching { filters, states }
             }
@@ -103,7 +110,17 @@ impl<'a> Plan<'a> {
             runner,
             events,
             counts,
+            warnings,
+            must_be_exact: false,
         })
+    }
+
+    /// Makes the run fail if it may have missed an event. It still acts on those that it finds.
+    pub fn failing_unless_exact(self) -> Self {
+        Self {
+            must_be_exact: true,
+            ..self
+        }
     }
 
     /// Returns how many of the events to be acted on are in this state.
@@ -117,12 +134,19 @@ impl<'a> Plan<'a> {
         let finished = match self.events {
             Events::Matching { filters, states } => {
                 let progress = Progress::new(self.counts.values().sum());
-                act_on_matching(runner, &filters, &states, progress).await
+                act_on_matching(runner, &filters, &states, progress, &mut self.warnings).await
             }
             Events::Listed { source, trials } => act_on_listed(runner, &source, trials).await,
         };
         runner.print_totals();
-        finished.map(|()| runner.refused_none())
+        finished?;
+        if self.must_be_exact && !self.warnings.0.is_empty() {
+            print_stderr(
+                "some events may have been missed; follow the warnings, and run this again",
+            );
+            return Ok(false);
+        }
+        Ok(runner.refused_none())
     }
 }
 
@@ -159,6 +183,7 @@ async fn act_on_matching(
     filters: &Filters,
     states: &[State],
     mut progress: Progress,
+    warnings: &mut Warnings,
 ) -> anyhow::Result<()> {
     for &state in states {
         let mut pages = runner.client.pages(filters.query(Some(state)));
@@ -174,6 +199,7 @@ async fn act_on_matching(
                 progress.update(runner.handled());
             }
         }
+        warnings.add(pages.caveats);
     }
     Ok(())
 }

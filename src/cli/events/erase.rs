@@ -42,7 +42,8 @@ impl Erase {
                 if let Many::Matching(filters) = &mut many {
                     filters.needs_whole_label = true;
                 }
-                Plan::new(runner, many, DEFAULT_STATES).await?.run().await
+                let plan = Plan::new(runner, many, DEFAULT_STATES).await?;
+                plan.failing_unless_exact().run().await
             }
         }
     }
