@@ -1,19 +1,17 @@
 //! Counts the open events of each source, and of ids that no source has any more.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use futures_util::future::try_join_all;
+use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::service::Admin;
+use super::service::{Admin, MAX_CONCURRENT_READS};
 use super::wire::{self, Counts, Orphan, State, StoreHealth};
-use crate::db::{EventStore, Indexes, SourceStats, StateIndex};
+use crate::db::{Database, EventStore, Indexes, SourceStats, StateIndex};
 use crate::delivery::SourceContext;
 use crate::model::Key;
 use crate::settings::{Capacity, Retention};
-use crate::store::StoreError;
-
-/// A count reads every partition of its source, so only a few run at once.
-const MAX_CONCURRENT_COUNTS: usize = 4;
+use crate::store::{SourceId, StoreError};
 
 /// Returns each source with its open events. It answers during a store outage too, since that is
 /// when people ask.
@@ -24,17 +22,12 @@ pub async fn list(admin: &Admin) -> wire::Sources {
 /// Also returns the counts of each source's indexes, or none if the store is down. A source costs
 /// one call.
 pub(super) async fn list_with_stats(admin: &Admin) -> (wire::Sources, Vec<SourceStats>) {
-    let mut sources = Vec::new();
-    for context in &admin.contexts {
-        sources.push(source(context).await);
-    }
+    let sources = Vec::from_iter(admin.contexts.iter().map(|context| source(context)));
+    let sources = stream::iter(sources).buffered(MAX_CONCURRENT_READS);
+    let mut sources: Vec<_> = sources.collect().await;
     let from_store = async {
         let health = admin.db.health().await?;
-        let mut all_stats = Vec::new();
-        for contexts in admin.contexts.chunks(MAX_CONCURRENT_COUNTS) {
-            let count = contexts.iter().map(|it| Indexes::of(&it.events).stats());
-            all_stats.extend(try_join_all(count).await?);
-        }
+        let all_stats = count_all(&admin.contexts).await?;
         Ok::<_, StoreError>((health, all_stats, orphans(admin).await?))
     };
     let (error, (health, all_stats, orphans)) = match from_store.await {
@@ -57,39 +50,43 @@ pub(super) async fn list_with_stats(admin: &Admin) -> (wire::Sources, Vec<Source
     (listed, all_stats)
 }
 
+/// Counts the indexes of each source, in their order.
+pub(super) async fn count_all(
+    contexts: &[Arc<SourceContext>],
+) -> Result<Vec<SourceStats>, StoreError> {
+    let counts = Vec::from_iter(contexts.iter().map(|it| Indexes::of(&it.events).stats()));
+    let counts = stream::iter(counts).buffered(MAX_CONCURRENT_READS);
+    counts.try_collect().await
+}
+
 /// Returns the ids that have open events and no source. It also registers this replica's ids, so
 /// that they are found once their sources are gone.
 pub async fn orphans(admin: &Admin) -> Result<Vec<Orphan>, StoreError> {
-    const NO_CAPACITY: Capacity = Capacity {
-        open_events: 0,
-        stored_bytes: 0,
-    };
     let in_use = admin.ids();
-    let mut orphans = Vec::new();
-    let mut known = BTreeSet::from_iter(admin.db.register_sources(&in_use).await?);
+    let mut unused = BTreeSet::from_iter(admin.db.register_sources(&in_use).await?);
     if let Some(spool) = &admin.spool {
-        known.extend(spool.register_sources(&in_use).await?);
+        unused.extend(spool.register_sources(&in_use).await?);
     }
-    for id in known.into_iter().filter(|id| !in_use.contains(id)) {
-        let mut open = orphan_counts(&admin.db.event_store(
-            id.clone(),
-            Retention::default(),
-            NO_CAPACITY,
-        ))
-        .await?;
-        if let Some(spool) = &admin.spool {
-            let stats =
-                Indexes::of(&spool.event_store(id.clone(), Retention::default(), NO_CAPACITY))
-                    .stats()
-                    .await?;
-            open.insert(State::Spooled, stats.on(StateIndex::Queued).count);
-        }
-        if open.values().any(|count| *count > 0) {
-            let id = id.to_string();
-            orphans.push(Orphan { id, open });
-        }
+    for id in &in_use {
+        unused.remove(id);
     }
+    let counted = Vec::from_iter(unused.into_iter().map(|id| orphan(admin, id)));
+    let counted = stream::iter(counted).buffered(MAX_CONCURRENT_READS);
+    let mut orphans: Vec<Orphan> = counted.try_collect().await?;
+    orphans.retain(|orphan| orphan.open.values().any(|count| *count > 0));
     Ok(orphans)
+}
+
+async fn orphan(admin: &Admin, id: SourceId) -> Result<Orphan, StoreError> {
+    let events_in =
+        |db: &Arc<Database>| db.event_store(id.clone(), Retention::default(), Capacity::NONE);
+    let mut open = orphan_counts(&events_in(&admin.db)).await?;
+    if let Some(spool) = &admin.spool {
+        let stats = Indexes::of(&events_in(spool)).stats().await?;
+        open.insert(State::Spooled, stats.on(StateIndex::Queued).count);
+    }
+    let id = id.to_string();
+    Ok(Orphan { id, open })
 }
 
 async fn source(context: &SourceContext) -> wire::Source {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::try_join_all;
 use tokio::time::{Instant, sleep};
 
 use super::receiver::{Receiver, TIMEOUT};
@@ -20,6 +21,7 @@ const TICK: Duration = Duration::from_secs(1);
 const GATHER: Duration = Duration::from_secs(10);
 /// A queue has stalled when its first event has been due for this long.
 const STALL: Duration = Duration::from_secs(60);
+const MAX_CONCURRENT_COUNTS: usize = 32;
 /// The id under which the notice is stored. Its table keeps it apart from a source of that name.
 const ID: &str = "notify";
 
@@ -42,13 +44,9 @@ impl Notifier {
         contexts: &[Arc<SourceContext>],
     ) -> Self {
         let retention = Retention::for_ttl(settings.every * 2 + TIMEOUT * 2);
-        let no_events = Capacity {
-            open_events: 0,
-            stored_bytes: 0,
-        };
         Self {
             db: db.clone(),
-            shared: db.event_store(ID.into(), retention, no_events),
+            shared: db.event_store(ID.into(), retention, Capacity::NONE),
             contexts: contexts.to_vec(),
             namespace: namespace.map(Into::into),
             every: settings.every,
@@ -133,10 +131,10 @@ impl Notifier {
         let troubles = self.troubles();
         let named = troubles.keys().chain(self.told.troubles.keys());
         let names: BTreeSet<_> = named.filter_map(Trouble::source).collect();
-        for context in &self.contexts {
-            if names.contains(context.source.name.as_str()) {
-                Indexes::of(&context.events).stats().await?;
-            }
+        let contexts = self.contexts.iter();
+        let named = Vec::from_iter(contexts.filter(|it| names.contains(it.source.name.as_str())));
+        for contexts in named.chunks(MAX_CONCURRENT_COUNTS) {
+            try_join_all(contexts.iter().map(|it| Indexes::of(&it.events).stats())).await?;
         }
         Ok(())
     }

@@ -68,6 +68,24 @@ fn a_longer_poll_interval_costs_less_and_delays_no_work_of_its_own() {
     rig.app.wait_for(2);
 }
 
+#[test]
+fn counting_an_idle_source_costs_redis_a_few_commands() {
+    let rig = with_100_sources(Rig::new(Store::Redis).admin());
+    let gate = rig.start();
+    rig.app.always(Reply::status(500));
+    let hook = Hook::stripe("evt_1").to("/idle50");
+    gate.send(&hook).is(500, "app_error");
+    eventually("a source costs under ten commands", || {
+        let before = commands(rig.redis());
+        let listed = gate.admin().get("/v1/sources");
+        for source in listed["sources"].as_array().unwrap() {
+            let failed = u32::from(source["name"] == "idle50");
+            assert_eq!(source["open"]["failed"], failed, "{source}");
+        }
+        commands(rig.redis()) - before < 1000.0
+    });
+}
+
 /// Leaves one queued event behind, from a replica that cannot reach the app and is then killed.
 /// Also returns that replica's log.
 fn leave_an_event(rig: Rig) -> (Rig, String) {

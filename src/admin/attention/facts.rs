@@ -2,6 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use futures_util::future::try_join_all;
+use futures_util::{StreamExt, stream};
+
 use super::concerns::{Facts, SourceFacts};
 use crate::admin::service::{Admin, MAX_CONCURRENT_READS};
 use crate::admin::sources;
@@ -12,14 +15,20 @@ use crate::rules::Event;
 use crate::store::StoreError;
 use crate::telemetry::Problems;
 
+/// A sample reads many rows, so fewer run at once than other reads.
+const MAX_CONCURRENT_SAMPLES: usize = 16;
+
 /// It answers during a store outage too. An idle source costs no call but its count.
 pub async fn gather(admin: &Admin) -> Facts {
     let (status, all_stats) = sources::list_with_stats(admin).await;
     let is_store_up = status.store.up;
     let (problems, mut error) = problems(admin, is_store_up).await;
+    let counted = Vec::from_iter(admin.contexts.iter().zip(&all_stats));
+    let samples = Vec::from_iter(counted.iter().map(|(it, stats)| sample_queue(it, stats)));
+    let samples = stream::iter(samples).buffered(MAX_CONCURRENT_SAMPLES);
+    let samples: Vec<_> = samples.collect().await;
     let mut sources = Vec::new();
-    for (context, stats) in admin.contexts.iter().zip(&all_stats) {
-        let sample = sample_queue(context, stats).await;
+    for ((context, stats), sample) in counted.into_iter().zip(samples) {
         let sample = sample.map_err(|failed| error = Some(failed));
         let capacity = context.source.capacity;
         let lease = context.source.policy.lease;
@@ -68,11 +77,11 @@ async fn sample_queue(
     }
     let indexes = Indexes::of(&context.events);
     let not_yet_due = Some((stats.now, &Key::verbatim("")));
-    let mut keys = BTreeSet::new();
-    for (index, after) in [(Queued, None), (InProgress, None), (Queued, not_yet_due)] {
-        let entries = indexes.range(index, after, None, MAX_CONCURRENT_READS);
-        keys.extend(entries.await?.into_iter().map(|entry| entry.key));
-    }
+    let places = [(Queued, None), (InProgress, None), (Queued, not_yet_due)];
+    let ranges =
+        places.map(|(index, after)| indexes.range(index, after, None, MAX_CONCURRENT_READS));
+    let entries = try_join_all(ranges).await?.into_iter().flatten();
+    let keys = BTreeSet::from_iter(entries.map(|entry| entry.key));
     let rows = context.events.read_many(Vec::from_iter(keys)).await?;
     Ok(Vec::from_iter(
         rows.into_iter().filter_map(|row| row.into_state()),

@@ -4,7 +4,9 @@
 -- luacheck: read globals redis KEYS
 
 local stats = {}
-for i = 1, #KEYS, 2 do
+-- One command answers for a source that has nothing open.
+local last = redis.call('EXISTS', unpack(KEYS)) > 0 and #KEYS or 0
+for i = 1, last, 2 do
   local count = redis.call('ZCARD', KEYS[i])
   if count > 0 then
     local bytes = tonumber(redis.call('GET', KEYS[i + 1])) or 0
