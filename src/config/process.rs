@@ -25,6 +25,7 @@ pub struct Process {
     /// The path on `listen` that answers as `/readyz` does.
     pub health_path: Option<String>,
     pub metrics_listen: SocketAddr,
+    pub compact_metrics: bool,
     /// The admin listener's address, which is `None` with neither tokens nor a proxy.
     pub admin_listen: Option<SocketAddr>,
     pub server: ListenerLimits,
@@ -55,6 +56,10 @@ impl Process {
         let comparisons = [
             ("listen", self.listen == new.listen),
             ("metrics.listen", self.metrics_listen == new.metrics_listen),
+            (
+                "metrics.compact",
+                self.compact_metrics == new.compact_metrics,
+            ),
             (
                 "limits.connections",
                 self.server.connections == new.server.connections,
@@ -93,9 +98,10 @@ pub fn read(
 ) -> Process {
     let everywhere = |port| SocketAddr::from((Ipv4Addr::UNSPECIFIED, port));
     let listen = root.read("listen", address).unwrap_or(everywhere(8080));
-    let metrics_listen = root
-        .within("metrics", |metrics| metrics.read("listen", address))
-        .unwrap_or(everywhere(9090));
+    let (metrics_listen, compact_metrics) = root.within("metrics", |metrics| {
+        let listen = metrics.read("listen", address).unwrap_or(everywhere(9090));
+        (listen, metrics.read("compact", Node::flag).unwrap_or(false))
+    });
     if listen.port() == metrics_listen.port()
         && listen.port() != 0
         && listen.ip() == metrics_listen.ip()
@@ -113,6 +119,7 @@ pub fn read(
         listen,
         health_path: root.read("health_path", health_path),
         metrics_listen,
+        compact_metrics,
         admin_listen,
         server,
         data_dir: root

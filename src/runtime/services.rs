@@ -42,7 +42,9 @@ pub struct Services {
 
 impl Services {
     pub fn open(settings: &Process) -> anyhow::Result<Self> {
-        Self::on(store::open(&settings.store, &settings.data_dir)?)
+        let mut services = Self::on(store::open(&settings.store, &settings.data_dir)?)?;
+        services.metrics.set_compact(settings.compact_metrics);
+        Ok(services)
     }
 
     pub fn on(store: Arc<dyn Store>) -> anyhow::Result<Self> {

@@ -57,6 +57,35 @@ fn metrics_exist_from_the_start_and_take_no_label_from_a_request(store: Store) {
 }
 
 #[test]
+fn compact_metrics_give_a_source_in_use_a_tenth_of_the_series() {
+    let series_of_shop = |gate: &Gate| gate.metrics().0.matches(r#"source="shop""#).count();
+    let rig = Rig::embedded().source("shop", "provider: stripe");
+    let all = series_of_shop(&rig.start());
+    let rig = rig.with("metrics: { compact: true }");
+    let mut gate = rig.start();
+    assert_eq!(series_of_shop(&gate), 2);
+
+    gate.send(&Hook::stripe("evt_1")).is(200, "forwarded");
+    let hook = |id| Hook::stripe(id).to("/shop");
+    gate.send(&hook("evt_1")).is(200, "forwarded");
+    gate.send(&hook("evt_1")).is(200, "duplicate");
+    gate.send(&hook("evt_2").unsigned())
+        .is(401, "bad_signature");
+    rig.app.next(Reply::status(500));
+    gate.send(&hook("evt_3")).is(500, "app_error");
+    gate.wait_for_metric("oncegate_open_events source=shop state=failed", 1);
+    assert!(series_of_shop(&gate) <= all / 10);
+    let metrics = gate.metrics();
+    // `increase()` needs this sample of a counter that has only just appeared.
+    assert_eq!(metrics.get("oncegate_repeats_total source=shop"), Some(0.0));
+    let of_all = r#"oncegate_app_duration_seconds_count{source="all sources"} 3"#;
+    assert!(metrics.0.contains(of_all), "{}", metrics.0);
+
+    gate.configure("metrics: { compact: false }");
+    gate.wait_for_log("metrics.compact can change only with a restart");
+}
+
+#[test]
 fn each_webhook_has_one_log_line_without_its_body_or_secret() {
     let rig = Rig::embedded();
     let gate = rig.start();

@@ -41,6 +41,8 @@ fn root() -> Value {
         "metrics": section! {
             /// The address and port that serve /metrics, /healthz and /readyz.
             "listen": text(),
+            /// Whether /metrics has only the series that say something, for hundreds of sources.
+            "compact": flag(),
         },
         /// The admin API and the console, which are off until there is a token or a proxy.
         "admin": admin(),

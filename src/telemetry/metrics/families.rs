@@ -1,16 +1,21 @@
 //! The metric families of the whole process, with their names and help texts.
 
+use std::time::Instant;
+
+use parking_lot::Mutex;
 use prometheus::{
     GaugeVec, HistogramVec, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry,
     Result, TextEncoder,
 };
 
+use super::compact::Compactor;
 use super::registrar::{AGE_BUCKETS, LATENCY_BUCKETS, Registrar};
 use super::store::StoreMetrics;
 use crate::telemetry::sink;
 
 pub struct Metrics {
     registry: Registry,
+    compactor: Option<Mutex<Compactor>>,
     pub(super) requests: IntCounterVec,
     pub(super) request_duration: HistogramVec,
     pub(super) deliveries: IntCounterVec,
@@ -162,12 +167,18 @@ impl Metrics {
             buffered_bytes: registrar
                 .gauge("buffered_bytes", "Bytes of webhook bodies in memory.")?,
             registry: registrar.0,
+            compactor: None,
         };
         metrics.reload_successful.set(1);
         for result in ["success", "failure"] {
             metrics.reloads.get_metric_with_label_values(&[result])?;
         }
         Ok(metrics)
+    }
+
+    /// Applies `metrics.compact`. Done after a scrape, it would make counters seem to start again.
+    pub fn set_compact(&mut self, is_compact: bool) {
+        self.compactor = is_compact.then(Mutex::default);
     }
 
     pub fn record_reload(&self, succeeded: bool) {
@@ -184,6 +195,12 @@ impl Metrics {
 
     pub fn render(&self) -> Result<String> {
         self.dropped_log_lines.inc_by(sink::take_dropped());
-        TextEncoder::new().encode_to_string(&self.registry.gather())
+        // Locked first, so that the compactor never sees a counter go back.
+        let compactor = self.compactor.as_ref().map(Mutex::lock);
+        let mut families = self.registry.gather();
+        if let Some(mut compactor) = compactor {
+            compactor.apply(&mut families, Instant::now());
+        }
+        TextEncoder::new().encode_to_string(&families)
     }
 }

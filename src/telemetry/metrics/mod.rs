@@ -1,5 +1,7 @@
-//! Prometheus metrics. Every series exists from start-up, and no label comes from a request.
+//! Prometheus metrics. Every series exists from start-up, unless `compact` leaves it out, and no
+//! label comes from a request.
 
+mod compact;
 mod families;
 mod registrar;
 mod source;
