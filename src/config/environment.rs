@@ -9,7 +9,7 @@ use secrecy::{ExposeSecret, SecretString};
 use sha2::{Digest, Sha256};
 
 use super::node::{Node, nearest};
-use super::watched_files::WatchedFiles;
+use super::watch::WatchedFiles;
 
 const QUOTE_IT: &str = "put the secret in quotes, or write { env: NAME } or { file: PATH }";
 

@@ -10,7 +10,7 @@ use super::layers::Layers;
 use super::node::{Node, Section};
 use super::process::{self, Process};
 use super::upstream::UpstreamSection;
-use super::watched_files::WatchedFiles;
+use super::watch::WatchedFiles;
 use super::{admin, encryption, notify, source, tls};
 use crate::settings::{AdminSettings, BodyLimits, Keyring, NotifySettings};
 use crate::source::{PassSettings, Source};

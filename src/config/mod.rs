@@ -36,7 +36,7 @@ mod store;
 mod tls;
 mod traces;
 mod upstream;
-mod watched_files;
+mod watch;
 
 pub use admin_access::{AdminAccess, data_dir};
 pub use diagnostic::Problems;
@@ -47,4 +47,4 @@ pub use outline::Outline;
 pub use process::Process;
 pub use schema::json_schema;
 pub use tls::load_tls;
-pub use watched_files::WatchedFiles;
+pub use watch::{WatchedFiles, Watcher};

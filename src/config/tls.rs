@@ -11,7 +11,7 @@ use serde_json::json;
 use super::diagnostic::{Diagnostics, Problems};
 use super::environment::Environment;
 use super::node::Node;
-use super::watched_files::WatchedFiles;
+use super::watch::WatchedFiles;
 use crate::settings::{OptionalClientAuth, trust};
 use crate::source::Source;
 

@@ -2,17 +2,17 @@
 
 use std::mem::replace;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::ensure;
 use arc_swap::{ArcSwap, ArcSwapOption};
 use tokio::signal::unix::Signal;
 use tokio::task::spawn_blocking;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 use super::Services;
 use super::generation::Generation;
-use crate::config::{Config, Layers, Problems, WatchedFiles};
+use crate::config::{Config, Layers, Problems, WatchedFiles, Watcher};
 use crate::telemetry::Reload;
 
 const INTERVAL: Duration = Duration::from_secs(1);
@@ -33,6 +33,7 @@ pub struct Reloader {
 
 impl Reloader {
     pub async fn run(mut self) -> anyhow::Result<()> {
+        let mut watcher = Watcher::default();
         let mut last_look = self.watched.clone();
         let mut looks_since_change = 0_u32;
         let mut failure = None;
@@ -40,7 +41,9 @@ impl Reloader {
         loop {
             let is_asked_for = timeout(INTERVAL, self.hangup.recv()).await.is_ok();
             let watched = self.watched.clone();
-            let look = spawn_blocking(move || watched.reread()).await?;
+            let look;
+            (look, watcher) =
+                spawn_blocking(move || (watcher.look(&watched, Instant::now()), watcher)).await?;
             let has_changed = look != self.watched;
             looks_since_change = if has_changed {
                 looks_since_change.saturating_add(1)

@@ -85,3 +85,28 @@ fn a_busy_directory_holds_up_neither_tenants_nor_settings() {
     });
     gate.wait_for_metric(RELOADS, 1);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn thousands_of_files_are_not_read_while_idle_and_a_write_in_place_still_counts() {
+    const FILES: u64 = 5000;
+    let rig = rig();
+    for shop in 0..FILES {
+        rig.file(&format!("shops/{shop}"), "aaaa");
+    }
+    let gate = rig.start();
+    let reads = || -> u64 {
+        let io = fs::read_to_string(format!("/proc/{}/io", gate.process.id())).unwrap();
+        let count = io.lines().find_map(|line| line.strip_prefix("syscr: "));
+        count.unwrap().parse().unwrap()
+    };
+    eventually("three looks read next to nothing", || {
+        let before = reads();
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        reads() - before < FILES / 50
+    });
+    fs::write(rig.dir.path().join("shops/7"), "bbbb").unwrap();
+    eventually("the new secret counts", || {
+        gate.send(&from("7", "bbbb")).status() == 200
+    });
+}
