@@ -5,6 +5,7 @@ mod search;
 mod steps;
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -133,26 +134,53 @@ pub async fn events(admin: &Admin, query: &EventsQuery) -> Result<wire::Events, 
     };
     let stages = STAGES.into_iter().enumerate();
     for (number, stage) in stages.filter(|(_, stage)| stage.applies_to(query)) {
-        for context in contexts {
+        let passed = contexts.iter().take_while(|context| {
             let here = (number, &context.source.name);
-            let from = match &cursor {
-                Some(cursor) if here < (cursor.stage, &cursor.source) => continue,
-                Some(cursor) if here == (cursor.stage, &cursor.source) => cursor.position.clone(),
-                _ => Position::Start,
-            };
-            if let Some(position) = builder.walk(context, stage, from).await? {
-                let cursor = Cursor {
-                    began,
-                    stage: number,
-                    source: context.source.name.clone(),
-                    position,
-                    listed: builder.listed.clone(),
+            cursor
+                .as_ref()
+                .is_some_and(|it| here < (it.stage, &it.source))
+        });
+        let (_, remaining) = contexts.split_at(passed.count());
+        for group in remaining.chunks(MAX_CONCURRENT_READS) {
+            for context in worth_walking(group, stage).await {
+                let here = (number, &context.source.name);
+                let from = match &cursor {
+                    Some(cursor) if here == (cursor.stage, &cursor.source) => {
+                        cursor.position.clone()
+                    }
+                    _ => Position::Start,
                 };
-                return Ok(builder.page(Some(cursor)));
+                if let Some(position) = builder.walk(context, stage, from).await? {
+                    let cursor = Cursor {
+                        began,
+                        stage: number,
+                        source: context.source.name.clone(),
+                        position,
+                        listed: builder.listed.clone(),
+                    };
+                    return Ok(builder.page(Some(cursor)));
+                }
             }
         }
     }
     Ok(builder.page(None))
+}
+
+/// Leaves out the sources that have nothing in a stage's indexes. It asks about all at once, so
+/// that idle sources cost neither a round trip each nor any of the page's budget.
+async fn worth_walking(group: &[Arc<SourceContext>], stage: Stage) -> Vec<&SourceContext> {
+    let is_empty = async |context: &SourceContext| match (stage, &context.spool) {
+        _ if group.len() == 1 => false,
+        (Stage::Fixed(_, index), _) => steps::are_empty(&context.events, &[index]).await,
+        (Stage::Moving(_, indexes), _) => steps::are_empty(&context.events, indexes).await,
+        (Stage::Spool, Some(spool)) => steps::are_empty(spool, &[StateIndex::Queued]).await,
+        (Stage::Spool, None) => true,
+        (Stage::Exact | Stage::Scan | Stage::Elements, _) => false,
+    };
+    let contexts = group.iter().map(Arc::as_ref);
+    let answers = join_all(contexts.clone().map(|context| is_empty(context))).await;
+    let answered = contexts.zip(answers);
+    Vec::from_iter(answered.filter_map(|(context, is_empty)| (!is_empty).then_some(context)))
 }
 
 impl<'a> PageBuilder<'a> {

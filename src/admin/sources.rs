@@ -51,9 +51,7 @@ pub(super) async fn list_with_stats(admin: &Admin) -> (wire::Sources, Vec<Source
 }
 
 /// Counts the indexes of each source, in their order.
-pub(super) async fn count_all(
-    contexts: &[Arc<SourceContext>],
-) -> Result<Vec<SourceStats>, StoreError> {
+async fn count_all(contexts: &[Arc<SourceContext>]) -> Result<Vec<SourceStats>, StoreError> {
     let counts = Vec::from_iter(contexts.iter().map(|it| Indexes::of(&it.events).stats()));
     let counts = stream::iter(counts).buffered(MAX_CONCURRENT_READS);
     counts.try_collect().await

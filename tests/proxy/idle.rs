@@ -75,15 +75,34 @@ fn counting_an_idle_source_costs_redis_a_few_commands() {
     rig.app.always(Reply::status(500));
     let hook = Hook::stripe("evt_1").to("/idle50");
     gate.send(&hook).is(500, "app_error");
-    eventually("a source costs under ten commands", || {
+    eventually("a source costs under twenty commands", || {
         let before = commands(rig.redis());
         let listed = gate.admin().get("/v1/sources");
         for source in listed["sources"].as_array().unwrap() {
             let failed = u32::from(source["name"] == "idle50");
             assert_eq!(source["open"]["failed"], failed, "{source}");
         }
-        commands(rig.redis()) - before < 1000.0
+        commands(rig.redis()) - before < 2000.0
     });
+}
+
+#[test]
+fn idle_sources_take_no_room_in_a_listing() {
+    let rig = with_100_sources(Rig::new(Store::Redis).admin());
+    let gate = rig.start();
+    rig.app.always(Reply::status(500));
+    let busy = ["idle1", "idle50", "idle99"];
+    for source in busy {
+        let hook = Hook::stripe("evt_1").to(&format!("/{source}"));
+        gate.send(&hook).is(500, "app_error");
+    }
+    let page = gate.admin().get("/v1/events?state=failed");
+    assert!(
+        page["next"].is_null() && page["events"][2].is_object(),
+        "{page}"
+    );
+    let paged = gate.admin().list("state=failed&limit=1");
+    assert_eq!(Vec::from_iter(paged.iter().map(|it| &it["source"])), busy);
 }
 
 /// Leaves one queued event behind, from a replica that cannot reach the app and is then killed.

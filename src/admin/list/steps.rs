@@ -40,6 +40,18 @@ pub async fn of_indexes(
     Ok(Step { keys, next })
 }
 
+/// Whether these indexes, read in this order, have no entry. After a failed read it says no, and
+/// leaves the error for a step to report.
+pub async fn are_empty(events: &EventStore, indexes: &[StateIndex]) -> bool {
+    for &index in indexes {
+        let first = Indexes::of(events).range(index, None, None, 1).await;
+        if !first.is_ok_and(|entries| entries.is_empty()) {
+            return false;
+        }
+    }
+    true
+}
+
 /// Takes all the remaining events of some indexes, oldest first. Unlike the order of an index, this
 /// one does not change with each attempt. Returns `None` if the events cannot be sorted.
 pub async fn by_age(
