@@ -23,6 +23,11 @@ pub trait Stored: Codec + Clone + Send + Sync {
     /// Whether writing it finishes work, and so should succeed even in a full store.
     fn is_allowed_when_full(&self, before: Option<&Self>) -> bool;
 
+    /// Whether only an operator would write it again.
+    fn is_final(&self) -> bool {
+        false
+    }
+
     /// Returns the index that lists it, and its score there.
     fn index(&self, _retention: Retention, _now: Millis) -> Option<(StateIndex, Millis)> {
         None
@@ -91,6 +96,10 @@ impl Stored for Event {
             (before.map(|b| b.state), self.state),
             (Some(State::Failed), State::InProgress { .. })
         )
+    }
+
+    fn is_final(&self) -> bool {
+        self.state == State::Done && self.request.is_none()
     }
 
     fn index(&self, retention: Retention, now: Millis) -> Option<(StateIndex, Millis)> {

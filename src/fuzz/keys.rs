@@ -3,19 +3,26 @@
 use percent_encoding::percent_decode_str;
 
 use crate::model::Key;
-use crate::store::redis::keys::{Namespace, key_in, member, parse_member};
+use crate::store::redis::keys::{Namespace, key_in, member_suffix, parse_member};
+use crate::store::redis::packed::field;
 use crate::store::{RowKey, Table};
 
 const EVENTS: Table = Table(b'e');
 
-/// Reads the input as a key's parts with commas between them, as a Redis name and as an index
-/// member. Returns whether the parts were short enough to stay readable in the key.
+/// Reads the input as a key's parts with commas between them, as a Redis name, as a packed field
+/// and as an index member. Returns whether the parts were short enough to stay readable in the key.
 pub fn check(input: &[u8]) -> bool {
     if let Some(key) = key_in(input, EVENTS) {
         survives_its_redis_name(key);
     }
+    if let Some(key) = field::decode(input) {
+        survives_its_redis_name(key);
+    }
     if let Some((key, size)) = parse_member(input) {
-        assert_eq!(member(&key, size), input);
+        assert_eq!(
+            [key.as_str().as_bytes(), &member_suffix(size)].concat(),
+            input
+        );
     }
 
     let parts: Vec<_> = input.split(|byte| *byte == b',').collect();
@@ -30,6 +37,9 @@ pub fn check(input: &[u8]) -> bool {
 }
 
 fn survives_its_redis_name(key: Key) {
+    if let Some(field) = field::encode(&key) {
+        assert_eq!(field::decode(&field).as_ref(), Some(&key));
+    }
     let row = RowKey {
         source: "shop".into(),
         table: EVENTS,

@@ -67,6 +67,7 @@ pub fn write(from: u64, to: u64) -> Write {
         remove_entry: None,
         add_entry: None,
         allow_when_full: false,
+        is_final: false,
     }
 }
 

@@ -33,6 +33,11 @@ impl StoreError {
         )
     }
 
+    /// Whether the store answered, but this replica cannot make sense of what it holds.
+    pub fn is_undecodable(&self) -> bool {
+        matches!(self, Self::Unreadable(_) | Self::KeyMissing(_))
+    }
+
     pub fn may_have_run(&self) -> bool {
         matches!(self, Self::Unconfirmed(_))
     }

@@ -6,8 +6,8 @@ use futures_util::future::BoxFuture;
 use super::error::StoreError;
 use super::settings::StoreSettings;
 use super::types::{
-    Health, Hints, IndexEntry, IndexId, IndexRef, Range, Revision, Row, RowKey, Scan, Snapshot,
-    SourceId, Stats, Swap, Table, Write,
+    Health, Hints, IndexEntry, IndexId, IndexRef, Range, Revision, Row, RowKey, RowScan, Scan,
+    Snapshot, SourceId, Stats, Swap, Table, Write,
 };
 use crate::model::Millis;
 
@@ -64,6 +64,28 @@ pub trait Store: Send + Sync {
         cursor: Option<&'a str>,
     ) -> Call<'a, Scan>;
 
+    /// As `scan` and with the same cursors, but it brings the rows too.
+    fn scan_rows<'a>(
+        &'a self,
+        source: &'a SourceId,
+        table: Table,
+        cursor: Option<&'a str>,
+    ) -> Call<'a, RowScan> {
+        Box::pin(async move {
+            let Scan { keys, cursor } = self.scan(source, table, cursor).await?;
+            let row_key = |key| RowKey {
+                source: source.clone(),
+                table,
+                key,
+            };
+            let row_keys: Vec<_> = keys.iter().cloned().map(row_key).collect();
+            let found = self.read_many(&row_keys).await?;
+            let rows = found.into_iter().map(|snapshot| snapshot.row);
+            let rows = keys.into_iter().zip(rows).collect();
+            Ok(RowScan { rows, cursor })
+        })
+    }
+
     /// Records that these sources are in use, and returns every source that was ever recorded.
     fn register_sources<'a>(&'a self, in_use: &'a [SourceId]) -> Call<'a, Vec<SourceId>>;
 
@@ -80,6 +102,6 @@ pub trait Store: Send + Sync {
         Box::pin(async { Ok(()) })
     }
 
-    /// Takes up new credentials after a reload. Settings for another store are ignored.
+    /// Takes up what a reload may change, such as credentials. Settings for another store are ignored.
     fn reconfigure(&self, _settings: &StoreSettings) {}
 }

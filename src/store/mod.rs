@@ -24,5 +24,5 @@ pub use open::open;
 pub use settings::StoreSettings;
 pub use types::{
     Blob, Health, Hints, IndexEntry, IndexId, IndexRef, IndexStats, Range, Revision, Row, RowKey,
-    Scan, Snapshot, SourceId, Stats, Swap, Table, Write,
+    RowScan, Scan, Snapshot, SourceId, Stats, Swap, Table, Write,
 };

@@ -19,8 +19,8 @@ pub struct RowKey {
     pub key: Key,
 }
 
-/// A key space within a source, named by one lower-case ASCII letter. Only the rows of one table
-/// are ever indexed, so an index entry does not name its table.
+/// A key space within a source, named by one lower-case ASCII letter. Each index lists the rows
+/// of one table, so an index entry does not name its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Table(pub u8);
 
@@ -64,6 +64,9 @@ pub struct Write {
     pub add_entry: Option<(IndexRef, Millis)>,
     /// Set for a write that finishes work already begun, which a full store should still take.
     pub allow_when_full: bool,
+    /// Set if the row is unlikely to be written again. A store may then keep it in less room, under
+    /// a revision of its own choosing, and for up to a hundredth longer than `ttl`.
+    pub is_final: bool,
 }
 
 /// What a write does to the row's blob, which holds a large value that reads do not return.
@@ -129,6 +132,14 @@ pub struct IndexStats {
 pub struct Scan {
     pub keys: Vec<Key>,
     /// Where the next step starts, or `None` at the end.
+    pub cursor: Option<String>,
+}
+
+/// The rows that one step of a scan found.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RowScan {
+    /// A key comes without its row if only a read can tell what it holds.
+    pub rows: Vec<(Key, Option<Row>)>,
     pub cursor: Option<String>,
 }
 

@@ -2,7 +2,7 @@
 
 use super::{postgres, redis};
 use crate::config::environment::Environment;
-use crate::config::node::Node;
+use crate::config::node::{Node, Section};
 use crate::store::StoreSettings;
 
 const SUPPORTED: &str = "redis:// or rediss:// for Redis and Valkey, postgres:// for PostgreSQL, \
@@ -17,13 +17,23 @@ pub fn read(node: &Node, environment: &Environment) -> Option<StoreSettings> {
             None
             | Some("redis" | "rediss" | "valkey" | "valkeys")
             | Some("unix" | "redis+unix" | "valkey+unix") => {
+                let servers = ["url", "cluster", "sentinel"].map(|name| store.get(name));
+                if servers.iter().all(Option::is_none) {
+                    refuse_compact(store);
+                }
                 redis::read(store, environment).map(|redis| StoreSettings::Redis(redis.into()))
             }
-            Some("postgres" | "postgresql") => postgres::read(store, environment)
-                .map(|postgres| StoreSettings::Postgres(postgres.into())),
+            Some("postgres" | "postgresql") => {
+                refuse_compact(store);
+                postgres::read(store, environment)
+                    .map(|postgres| StoreSettings::Postgres(postgres.into()))
+            }
             #[cfg(feature = "mongodb")]
-            Some("mongodb" | "mongodb+srv") => super::mongodb::read(store, environment)
-                .map(|mongodb| StoreSettings::MongoDb(mongodb.into())),
+            Some("mongodb" | "mongodb+srv") => {
+                refuse_compact(store);
+                super::mongodb::read(store, environment)
+                    .map(|mongodb| StoreSettings::MongoDb(mongodb.into()))
+            }
             #[cfg(not(feature = "mongodb"))]
             Some("mongodb" | "mongodb+srv") => {
                 store.ignore_unknown_keys();
@@ -41,6 +51,13 @@ pub fn read(node: &Node, environment: &Environment) -> Option<StoreSettings> {
             }
         }
     })
+}
+
+fn refuse_compact(store: &Section) {
+    if store.read("compact", Node::flag) == Some(true) {
+        let message = "is only for Redis, where it saves memory; leave it out for this store";
+        store.at("compact").problem(message);
+    }
 }
 
 /// Returns what comes before `://`, unless that could be a part of a password.

@@ -27,12 +27,14 @@ pub fn read(store: &Section, environment: &Environment) -> Option<Settings> {
     };
     let tls = read_tls(store, urls.unwrap_or_default(), environment);
     let durability = store.read("durability", durability);
+    let compact = store.read("compact", Node::flag).unwrap_or(false);
     Some(Settings {
         topology: topology?,
         namespace: namespace?,
         login,
         tls,
         durability,
+        compact,
     })
 }
 

@@ -100,6 +100,7 @@ pub async fn probe(session: &Session) -> Result<(), StoreError> {
         remove_entry: None,
         add_entry: None,
         allow_when_full: false,
+        is_final: false,
     };
     match rows::swap(session, &row_key, &write, None).await {
         Ok(_) | Err(StoreError::Full(_)) => {}

@@ -7,7 +7,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use redis::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio::time::Instant;
 
@@ -15,11 +14,12 @@ use super::connection::CallError;
 use super::keys::Namespace;
 use super::layout::Layout;
 use super::link::Link;
+use super::packed::directory::Size;
+use super::probe;
 use super::script::ROWS;
 use super::session::Session;
 use super::settings::Settings;
-use super::wire::{self, Op, OpResult, Packed};
-use crate::model::Millis;
+use super::wire::{self, Op, OpResult, Packing, Replies, Request};
 use crate::store::{RowKey, StoreError};
 
 const QUEUE_CAPACITY: usize = 16_384;
@@ -29,6 +29,8 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 /// This and `MAX_BYTES` bound how long one script holds Redis up.
 const MAX_CALLS: usize = 128;
 const MAX_BYTES: usize = 512 * 1024;
+/// How often a call is sent while resizes keep moving its bucket. Twice is nearly always enough.
+const MAX_ROUNDS: usize = 16;
 
 /// The queue of calls for one primary.
 pub struct Batcher(mpsc::Sender<QueuedCall>);
@@ -55,7 +57,7 @@ impl Batcher {
                         send(&link, &session, &namespace, &mut batch).await;
                     }
                     Ok(session) => send_by_partition(&link, &session, &namespace, &mut batch).await,
-                    Err(error) => send_replies(Err(error.into()), &mut batch),
+                    Err(error) => fail(&error.into(), &mut batch),
                 }
             }
         };
@@ -104,48 +106,79 @@ async fn send_by_partition(
 ) {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
     for call in batch.drain(..) {
-        let tag = namespace.partition_of(&call.row_key).marker();
+        let number = namespace.partition_of(&call.row_key).number();
+        let tag = (call.row_key.source.clone(), number);
         groups.entry(tag).or_default().push(call);
     }
     let scripts = groups.values_mut();
     join_all(scripts.map(|calls| send(link, session, namespace, calls))).await;
 }
 
-/// Sends one script, whose last key never exists. The script tries that key to learn whether Redis
-/// is full. It also makes both ends of a moving slot refuse the script whole, where otherwise it
-/// could fail halfway on an index that it had just emptied.
+/// Answers every call of the batch.
 async fn send(
     link: &Link,
     session: &Arc<Session>,
     namespace: &Namespace,
     batch: &mut Vec<QueuedCall>,
 ) {
-    let Some(first) = batch.first() else { return };
-    let guard = namespace.partition_of(&first.row_key).never_written();
-    let calls = batch.iter().map(|call| (&call.row_key, &call.op));
-    let Packed {
-        mut keys, calls, ..
-    } = Packed::new(namespace, session.layout.tag_end(), calls);
-    keys.push(guard);
-    let reply = link.run_in(session, &ROWS, &keys, &[&calls], false).await;
-    let replies = reply.and_then(|reply| Ok(wire::replies(reply, batch.len())?));
-    send_replies(replies, batch);
+    for _ in 0..MAX_ROUNDS {
+        if batch.is_empty() {
+            return;
+        }
+        match run_script(link, session, namespace, batch).await {
+            Ok(replies) => answer(replies, session, namespace, batch),
+            Err(error) => return fail(&error, batch),
+        }
+    }
+    fail(&backlog_error().into(), batch);
 }
 
-fn send_replies(replies: Result<(Vec<Value>, Millis), CallError>, batch: &mut Vec<QueuedCall>) {
-    match replies {
-        Ok((replies, now)) => {
-            for (call, reply) in batch.drain(..).zip(replies) {
-                let _ = call
-                    .reply
-                    .send(wire::answer(reply, now).map_err(CallError::from));
-            }
+/// Runs one script, whose last key never exists. The script tries that key to learn whether Redis
+/// is full. It also makes both ends of a moving slot refuse the script whole, where otherwise it
+/// could fail halfway on an index that it had just emptied.
+async fn run_script(
+    link: &Link,
+    session: &Arc<Session>,
+    namespace: &Namespace,
+    batch: &[QueuedCall],
+) -> Result<Replies, CallError> {
+    let first = batch.first().ok_or_else(wire::malformed_reply)?;
+    let home = namespace.partition_of(&first.row_key);
+    let packing = Packing {
+        is_on: probe::may_pack(link, session, home).await,
+        known_sizes: Some(&session.known_sizes).filter(|known| !known.is_empty()),
+    };
+    let calls = batch.iter().map(|call| (&call.row_key, &call.op));
+    let mut request = Request::new(namespace, session.layout.tag_end(), Some(packing), calls);
+    request.keys.add(|name| home.write_never_written(name));
+    let (keys, args) = (request.keys.names(), request.args());
+    let reply = link.run_in(session, &ROWS, &keys, &args, false).await?;
+    Ok(Replies::parse(reply, batch.len())?)
+}
+
+/// Leaves in the batch the calls that must be sent again, to the buckets that are now known.
+fn answer(replies: Replies, session: &Session, namespace: &Namespace, batch: &mut Vec<QueuedCall>) {
+    for (number, size) in replies.sizes {
+        if let Some(QueuedCall { row_key, .. }) = batch.get(number) {
+            let partition = namespace.partition_of(row_key);
+            session.known_sizes.set(partition, row_key, Size(size));
         }
-        Err(error) => {
-            for call in batch.drain(..) {
-                let _ = call.reply.send(Err(error.clone()));
-            }
+    }
+    let mut misplaced = Vec::new();
+    for (call, value) in batch.drain(..).zip(replies.values) {
+        if wire::is_misplaced(&value) {
+            misplaced.push(call);
+        } else {
+            let answer = wire::answer(value, replies.now);
+            let _ = call.reply.send(answer.map_err(CallError::from));
         }
+    }
+    batch.append(&mut misplaced);
+}
+
+fn fail(error: &CallError, batch: &mut Vec<QueuedCall>) {
+    for call in batch.drain(..) {
+        let _ = call.reply.send(Err(error.clone()));
     }
 }
 

@@ -1,32 +1,23 @@
 //! Reads that span all of a source's partitions. One shard's failure fails them, since a part
 //! would pass for the whole.
 
-use std::sync::Arc;
-
 use futures_util::future::try_join_all;
 
 use super::connection::unreadable;
 use super::keys::{self, Namespace, PARTITIONS, Partition};
-use super::layout::Layout;
 use super::route::Servers;
-use super::script::{PING, RANGE, STATS};
+use super::script::{RANGE, STATS};
 use super::wire::malformed_reply;
 use crate::model::Millis;
-use crate::store::{IndexEntry, IndexId, IndexStats, Range, Scan, Stats, StoreError, Table};
+use crate::store::{IndexEntry, IndexId, IndexStats, Range, Stats, StoreError};
 
-const SCAN_STEP: usize = 1000;
-
-/// How many partitions one script may touch.
 async fn partitions_per_script(
     servers: &Servers,
     namespace: &Namespace,
     source: &str,
 ) -> Result<usize, StoreError> {
     let first = namespace.partition(source, 0);
-    Ok(match servers.layout(first).await? {
-        Layout::Whole => PARTITIONS as usize,
-        Layout::Sharded(_) => 1,
-    })
+    Ok(servers.layout(first).await?.partitions_per_script())
 }
 
 /// Merges a page of an index from all partitions. Keys spread evenly, so each partition is asked
@@ -142,51 +133,4 @@ pub async fn stats(
         indexes: totals,
         now,
     })
-}
-
-/// Takes one SCAN step. The cursor is a server's position among those that hold the source, and
-/// that server's own cursor. A proxy does not say which partitions share a server, so there each
-/// partition takes a pass of its own.
-pub async fn scan(
-    servers: &Servers,
-    namespace: &Namespace,
-    source: &str,
-    table: Table,
-    cursor: Option<&str>,
-) -> Result<Scan, StoreError> {
-    let mut passes = Vec::new();
-    for partition in namespace.partitions(source) {
-        let node = servers.route(&partition.marker()).await?.node;
-        let session = node.link.session().await?;
-        if session.hides_servers() {
-            passes.push((node, session, partition, partition.pattern(table)));
-        } else if !passes.iter().any(|(known, ..)| Arc::ptr_eq(known, &node)) {
-            passes.push((node, session, partition, namespace.pattern(source, table)));
-        }
-    }
-    let (position, cursor) = cursor.and_then(parse_cursor).unwrap_or((0, 0));
-    let (next, names) = match passes.get(position) {
-        Some((node, session, partition, pattern)) => {
-            // A demoted primary would answer SCAN from stale data, but it refuses a script.
-            let key = partition.never_written();
-            servers
-                .run::<()>(&PING, std::slice::from_ref(&key), &[])
-                .await?;
-            node.link
-                .scan(session, key, cursor, pattern, SCAN_STEP)
-                .await?
-        }
-        None => (0, Vec::new()),
-    };
-    let position = position.saturating_add(usize::from(next == 0));
-    let keys = names.iter().filter_map(|name| keys::key_in(name, table));
-    Ok(Scan {
-        keys: keys.collect(),
-        cursor: (position < passes.len()).then(|| format!("{position}-{next}")),
-    })
-}
-
-fn parse_cursor(text: &str) -> Option<(usize, u64)> {
-    let (position, cursor) = text.split_once('-')?;
-    Some((position.parse().ok()?, cursor.parse().ok()?))
 }

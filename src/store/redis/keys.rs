@@ -9,6 +9,8 @@
 //! | blob | the table's letter in upper case, then the key |
 //! | index | `#`, then the index's letter |
 //! | an index's byte count | `+`, then the index's letter |
+//! | directory of packed rows | `=`, then the table's letter |
+//! | bucket of packed rows | `=`, the table's letter, then the bucket's number |
 //! | blob on its way in, or a probe's key | `!`, then a random number |
 //! | what a wait for durability writes | `~` |
 //! | never written | `?` |
@@ -32,6 +34,10 @@ const BRACE_MARK: u8 = 0xFE;
 const UUID_GROUPS: [usize; 5] = [8, 4, 4, 4, 12];
 const UUID_LENGTH: usize = 36;
 
+pub const INDEX_MARK: u8 = b'#';
+pub const BYTE_COUNT_MARK: u8 = b'+';
+pub const PACKED_MARK: u8 = b'=';
+
 /// Where a server takes a name's hash tag to end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TagEnd {
@@ -41,11 +47,11 @@ pub enum TagEnd {
 }
 
 /// The keys that share one hash tag.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub struct Partition<'a> {
-    namespace: &'a str,
-    source: &'a str,
     number: u32,
+    source: &'a str,
+    namespace: &'a str,
     tag_end: TagEnd,
 }
 
@@ -110,20 +116,32 @@ impl Partition<'_> {
         String::from_utf8_lossy(&self.name(&[table.0, b'*'])).into_owned()
     }
 
+    pub fn number(self) -> u32 {
+        self.number
+    }
+
     pub fn row(self, row_key: &RowKey) -> Vec<u8> {
-        self.keyed(row_key.table.0, &row_key.key)
+        owned(|name| self.write_row(name, row_key))
     }
 
     pub fn blob(self, row_key: &RowKey) -> Vec<u8> {
-        self.keyed(row_key.table.0.to_ascii_uppercase(), &row_key.key)
+        owned(|name| self.write_blob(name, row_key))
     }
 
     pub fn index(self, index: IndexId) -> Vec<u8> {
-        self.name(&[b'#', index.0])
+        self.name(&[INDEX_MARK, index.0])
     }
 
     pub fn byte_counter(self, index: IndexId) -> Vec<u8> {
-        self.name(&[b'+', index.0])
+        self.name(&[BYTE_COUNT_MARK, index.0])
+    }
+
+    pub fn directory(self, table: Table) -> Vec<u8> {
+        self.name(&[PACKED_MARK, table.0])
+    }
+
+    pub fn bucket(self, table: Table, number: u32) -> Vec<u8> {
+        owned(|name| self.write_bucket(name, table, number))
     }
 
     pub fn marker(self) -> Vec<u8> {
@@ -131,29 +149,50 @@ impl Partition<'_> {
     }
 
     pub fn never_written(self) -> Vec<u8> {
-        self.name(b"?")
+        owned(|name| self.write_never_written(name))
     }
 
     pub fn fresh_stage(self) -> Vec<u8> {
         self.name(format!("!{:032x}", fastrand::u128(..)).as_bytes())
     }
 
-    fn keyed(self, letter: u8, key: &Key) -> Vec<u8> {
-        let mut name = self.name(&[letter]);
-        push_compact(&mut name, key.as_str().as_bytes(), self.tag_end);
-        name
+    pub fn write_row(self, out: &mut Vec<u8>, row_key: &RowKey) {
+        self.write_name(out, &[row_key.table.0]);
+        push_compact(out, row_key.key.as_str().as_bytes(), self.tag_end);
     }
 
-    fn name(self, ending: &[u8]) -> Vec<u8> {
-        let mut name = Vec::with_capacity(96);
+    pub fn write_blob(self, out: &mut Vec<u8>, row_key: &RowKey) {
+        self.write_name(out, &[row_key.table.0.to_ascii_uppercase()]);
+        push_compact(out, row_key.key.as_str().as_bytes(), self.tag_end);
+    }
+
+    pub fn write_bucket(self, out: &mut Vec<u8>, table: Table, number: u32) {
+        self.write_name(out, &[PACKED_MARK, table.0]);
+        out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    }
+
+    pub fn write_never_written(self, out: &mut Vec<u8>) {
+        self.write_name(out, b"?");
+    }
+
+    pub fn write_name(self, out: &mut Vec<u8>, ending: &[u8]) {
         let mut digits = itoa::Buffer::new();
         let number = digits.format(self.number);
         for part in [self.namespace, ":{", self.source, ":", number, "}"] {
-            name.extend_from_slice(part.as_bytes());
+            out.extend_from_slice(part.as_bytes());
         }
-        name.extend_from_slice(ending);
-        name
+        out.extend_from_slice(ending);
     }
+
+    fn name(self, ending: &[u8]) -> Vec<u8> {
+        owned(|name| self.write_name(name, ending))
+    }
+}
+
+fn owned(write: impl FnOnce(&mut Vec<u8>)) -> Vec<u8> {
+    let mut name = Vec::with_capacity(96);
+    write(&mut name);
+    name
 }
 
 /// Where a Cluster puts one of these names: by the XMODEM CRC-16 of its tag, or else of it all.
@@ -215,10 +254,11 @@ fn parse_uuid(text: &[u8; UUID_LENGTH]) -> Option<[u8; 16]> {
     Some(uuid)
 }
 
-/// A sorted-set member: the key in full, a zero byte and the byte count, so that members sort as
-/// their keys do.
-pub fn member(key: &Key, bytes: u32) -> Vec<u8> {
-    [key.as_str().as_bytes(), &[0], &bytes.to_be_bytes()].concat()
+/// What follows the key in a sorted-set member: a zero byte and the byte count, so that members sort
+/// as their keys do.
+pub fn member_suffix(bytes: u32) -> [u8; 5] {
+    let [a, b, c, d] = bytes.to_be_bytes();
+    [0, a, b, c, d]
 }
 
 /// A bound that sorts after every member of this key, and before those of any later key.
@@ -254,7 +294,9 @@ mod tests {
         assert_eq!(partition.blob(&at), b"app:{shop:6}E123456789");
         assert_eq!(partition.index(IndexId(b'q')), b"app:{shop:6}#q");
         assert_eq!(partition.byte_counter(IndexId(b'q')), b"app:{shop:6}+q");
-        assert_eq!(member(&at.key, 258), b"123456789\0\0\0\x01\x02");
+        assert_eq!(partition.directory(at.table), b"app:{shop:6}=e");
+        assert_eq!(partition.bucket(at.table, 12), b"app:{shop:6}=e12");
+        assert_eq!(&member_suffix(258), b"\0\0\0\x01\x02");
         assert!(row_name(&format!("abc~{UUID}")).ends_with(UUID.as_bytes()));
         let packed = b"}eabcd~\xff\x72\xd3\x16\x2e\xcc\x78\x11\xe3\x81\xab\0\0\0\0\0\x01";
         assert!(row_name(&format!("abcd~{UUID}")).ends_with(packed));

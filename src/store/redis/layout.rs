@@ -5,7 +5,7 @@
 use futures_util::future::{join_all, try_join_all};
 
 use super::connection::{ClientError, Connection};
-use super::keys::{Namespace, TagEnd};
+use super::keys::{Namespace, PARTITIONS, TagEnd};
 use super::script::{DISCARD, MARK, PING, SEES_LAST};
 use crate::store::StoreError;
 
@@ -26,6 +26,14 @@ impl Layout {
         match self {
             Self::Whole => TagEnd::FirstBrace,
             Self::Sharded(tag_end) => tag_end,
+        }
+    }
+
+    /// How many of a source's partitions one script may touch.
+    pub fn partitions_per_script(self) -> usize {
+        match self {
+            Self::Whole => PARTITIONS as usize,
+            Self::Sharded(_) => 1,
         }
     }
 

@@ -83,7 +83,7 @@ impl Link {
         &self,
         session: &Arc<Session>,
         script: &Script,
-        keys: &[Vec<u8>],
+        keys: &[impl AsRef<[u8]>],
         args: &[&[u8]],
         asking: bool,
     ) -> Result<T, CallError> {

@@ -66,12 +66,13 @@ impl Node {
 
     /// Repeats an operation that may have run, which the revision check makes safe. Returns `None`
     /// if the doubt remains, since a row that another has changed does not show who came first.
+    /// A packed row has lost its revision, and is known by its value.
     async fn repeat(&self, row_key: &RowKey, op: Op) -> Option<OpResult> {
         let session = self.link.session().await.ok()?;
         match (self.call_in(&session, row_key, op.clone()).await.ok()?, op) {
             (answer @ OpResult::Done(_), _) | (answer, Op::Read | Op::ReadDurable) => Some(answer),
             (OpResult::Found(Snapshot { row: Some(row), .. }), Op::Swap(write, _))
-                if row.revision == write.revision =>
+                if row.revision == write.revision || write.is_final && row.value == write.value =>
             {
                 let settings = self.settings.load_full();
                 let marker = settings.namespace.partition_of(row_key).marker();

@@ -1,8 +1,9 @@
 -- Tries every command that the other scripts use, on keys of its own.
 --
 -- KEYS   two keys in one partition, which it leaves absent
+-- ARGV   anything, to try the commands for packed rows too
 -- Reply  the name and the error of each thing that the server lacks
--- luacheck: read globals redis struct KEYS
+-- luacheck: read globals redis struct KEYS ARGV
 
 local a, b = KEYS[1], KEYS[2]
 local lacking, seen = {}, {}
@@ -39,6 +40,15 @@ try('ZCARD', a)
 try('ZCOUNT', a, '-inf', 1)
 try('ZRANGE', a, 0, 0, 'WITHSCORES')
 try('ZREM', a, 'member')
+if ARGV[1] then
+  local hashes, reason = pcall(redis.sha1hex, '')
+  if not hashes then lacks('redis.sha1hex', tostring(reason)) end
+  try('HSET', a, 'field', 'entry')
+  try('HGET', a, 'field')
+  try('HLEN', a)
+  try('HGETALL', a)
+  try('HDEL', a, 'field')
+end
 try('SADD', b, 'member')
 try('SMEMBERS', b)
 try('DEL', a, b)

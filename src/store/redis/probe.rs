@@ -30,6 +30,10 @@ pub async fn health(
         try_everything(link, &session, namespace, partition).await?;
         session.is_probed.store(true, Relaxed);
     }
+    // Another replica may have packed rows.
+    if session.is_compact() || !session.known_sizes.is_empty() {
+        try_hashes(link, &session, partition).await?;
+    }
     if session.hides_servers() {
         let pings = namespace.scattered().take(HIDDEN_TRIALS).map(|other| {
             let keys = [other.never_written()];
@@ -45,23 +49,54 @@ pub async fn health(
     })
 }
 
+/// Whether to pack rows. A server that lacks the commands for that still takes them unpacked.
+pub async fn may_pack(link: &Link, session: &Session, partition: Partition<'_>) -> bool {
+    if !session.is_compact() {
+        return false;
+    }
+    let known = *session.has_hashes.lock();
+    match known {
+        Some(has_hashes) => has_hashes,
+        None => Box::pin(try_hashes(link, session, partition)).await.is_ok(),
+    }
+}
+
+async fn try_hashes(
+    link: &Link,
+    session: &Session,
+    partition: Partition<'_>,
+) -> Result<(), CallError> {
+    let result = try_commands(link, partition, &[b"hashes"], "store.compact").await;
+    *session.has_hashes.lock() = Some(result.is_ok());
+    result
+}
+
+async fn try_commands(
+    link: &Link,
+    partition: Partition<'_>,
+    args: &[&[u8]],
+    needed_by: &str,
+) -> Result<(), CallError> {
+    // It goes in full, since any script must once a restart has emptied the server's cache.
+    let keys = [partition.fresh_stage(), partition.fresh_stage()];
+    let lacking: Vec<(String, String)> = link.query(&PROBE.in_full(&keys, args)).await?;
+    let Some((_, why)) = lacking.first() else {
+        return Ok(());
+    };
+    let names = Vec::from_iter(lacking.iter().map(|(name, _)| name.as_str())).join(", ");
+    Err(CallError::Final(StoreError::Unsuitable(format!(
+        "this Redis refuses {names}, which {needed_by} needs ({why}); \
+         give its user the ACL in docs/redis.md, or choose a service from the table there"
+    ))))
+}
+
 async fn try_everything(
     link: &Link,
     session: &Arc<Session>,
     namespace: &Namespace,
     partition: Partition<'_>,
 ) -> Result<(), CallError> {
-    // It goes in full, since any script must once a restart has emptied the server's cache.
-    let keys = [partition.fresh_stage(), partition.fresh_stage()];
-    let in_full = PROBE.in_full(&keys, &[]);
-    let lacking: Vec<(String, String)> = link.query(&in_full).await?;
-    if let Some((_, why)) = lacking.first() {
-        let names = Vec::from_iter(lacking.iter().map(|(name, _)| name.as_str())).join(", ");
-        return Err(CallError::Final(StoreError::Unsuitable(format!(
-            "this Redis refuses {names}, which oncegate needs ({why}); \
-             give its user the ACL in docs/redis.md, or choose a service from the table there"
-        ))));
-    }
+    try_commands(link, partition, &[], "oncegate").await?;
     let key = partition.never_written();
     link.scan(session, key, 0, "-", 1).await?;
     // This is the one key outside the partitions, and an ACL could leave it out.

@@ -10,7 +10,13 @@ use sha1::{Digest, Sha1};
 use super::connection::{ClientError, Connection, TIMEOUT};
 
 /// Runs a batch of reads and swaps.
-pub static ROWS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("rows.lua")));
+pub static ROWS: LazyLock<Script> = LazyLock::new(|| {
+    Script::new(concat!(
+        include_str!("packed.lua"),
+        include_str!("rows.lua")
+    ))
+});
+pub static BUCKETS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("buckets.lua")));
 pub static RANGE: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("range.lua")));
 pub static STATS: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("stats.lua")));
 pub static SOURCES: LazyLock<Script> = LazyLock::new(|| Script::new(include_str!("sources.lua")));
@@ -54,7 +60,7 @@ impl Script {
     pub async fn run<T: FromRedisValue>(
         &self,
         connection: &Connection,
-        keys: &[Vec<u8>],
+        keys: &[impl AsRef<[u8]>],
         args: &[&[u8]],
     ) -> Result<T, ClientError> {
         let by_digest = command("EVALSHA", &self.digest, keys, args);
@@ -66,13 +72,13 @@ impl Script {
         }
     }
 
-    pub fn in_full(&self, keys: &[Vec<u8>], args: &[&[u8]]) -> Cmd {
+    pub fn in_full(&self, keys: &[impl AsRef<[u8]>], args: &[&[u8]]) -> Cmd {
         command("EVAL", &self.source, keys, args)
     }
 }
 
-fn command(name: &str, script: &str, keys: &[Vec<u8>], args: &[&[u8]]) -> Cmd {
-    let words = || keys.iter().map(Vec::as_slice).chain(args.iter().copied());
+fn command(name: &str, script: &str, keys: &[impl AsRef<[u8]>], args: &[&[u8]]) -> Cmd {
+    let words = || keys.iter().map(AsRef::as_ref).chain(args.iter().copied());
     let bytes = words().map(<[u8]>::len).sum::<usize>() + script.len() + 16;
     let mut cmd = Cmd::with_capacity(keys.len() + args.len() + 3, bytes);
     cmd.arg(name).arg(script).arg(keys.len());

@@ -2,13 +2,15 @@
 
 use std::sync::atomic::AtomicBool;
 
+use parking_lot::Mutex;
 use redis::{ConnectionAddr, cmd};
 
 use super::blobs::BlobConnection;
 use super::connection::{ClientError, Connection, TIMEOUT};
 use super::durability::DurabilityWaiter;
 use super::layout::Layout;
-use super::server::Server;
+use super::packed::directory::KnownSizes;
+use super::server::{Server, SharedSettings};
 use crate::store::StoreError;
 
 /// The connections to a primary. They are given up together.
@@ -22,6 +24,10 @@ pub struct Session {
     pub takes_keyless: bool,
     /// Set by a full probe, and cleared by any error that casts doubt on its result.
     pub is_probed: AtomicBool,
+    /// Whether the server has the commands that packed rows need, once a probe has tried them.
+    pub has_hashes: Mutex<Option<bool>>,
+    pub known_sizes: KnownSizes,
+    settings: SharedSettings,
     is_member: bool,
 }
 
@@ -55,14 +61,22 @@ impl Session {
         };
         Ok(Self {
             address: server.address.clone(),
+            settings: server.settings.clone(),
             main,
             blobs: BlobConnection::new(server, takes_keyless && is_one_server),
             waiter,
             layout,
             takes_keyless,
             is_probed: AtomicBool::new(false),
+            has_hashes: Mutex::default(),
+            known_sizes: KnownSizes::default(),
             is_member,
         })
+    }
+
+    /// Whether `store.compact` is on, which a reload may change at any time.
+    pub fn is_compact(&self) -> bool {
+        self.settings.load().compact
     }
 
     /// Whether a proxy hides several servers, which a call reaches only by the keys that it names.

@@ -21,6 +21,8 @@ pub struct Settings {
     /// Present if the URLs ask for TLS. It serves for sentinels and data servers alike.
     pub tls: Option<Tls>,
     pub durability: Option<Durability>,
+    /// Whether to pack final rows. Packed rows are read either way.
+    pub compact: bool,
 }
 
 /// How the servers are arranged.
@@ -97,7 +99,7 @@ impl Login {
     }
 }
 
-/// Shows everything but the credentials and certificates.
+/// Shows everything that a reload cannot change.
 impl fmt::Display for Settings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.topology {

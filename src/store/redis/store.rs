@@ -11,15 +11,17 @@ use tokio::task::JoinSet;
 use super::connection::{CallError, Redirect};
 use super::indexes;
 use super::keys::Namespace;
+use super::packed;
 use super::route::Servers;
+use super::scan::{Detail, Scanner};
 use super::script::{HINTS, ROWS, SOURCES};
 use super::server::SharedSettings;
 use super::settings::Settings;
-use super::wire::{self, Op, OpResult, Packed, malformed_reply};
+use super::wire::{self, Op, OpResult, Replies, Request, malformed_reply};
 use crate::model::Millis;
 use crate::store::{
-    Blob, Call, Health, Hints, IndexEntry, IndexId, IndexRef, Range, Revision, Row, RowKey, Scan,
-    Snapshot, SourceId, Stats, Store, StoreError, StoreSettings, Swap, Table, Write,
+    Blob, Call, Health, Hints, IndexEntry, IndexId, IndexRef, Range, Revision, Row, RowKey,
+    RowScan, Scan, Snapshot, SourceId, Stats, Store, StoreError, StoreSettings, Swap, Table, Write,
 };
 
 /// A larger blob is staged outside the script, because Lua copies and hashes every byte that it is
@@ -29,7 +31,7 @@ const MAX_INLINE_BLOB: usize = 64 * 1024;
 /// A handle to the shared store.
 pub struct Redis {
     namespace: Namespace,
-    settings: SharedSettings,
+    pub(super) settings: SharedSettings,
     servers: Servers,
     /// The tasks that follow the topology. Dropping the set ends them.
     _tasks: JoinSet<()>,
@@ -66,7 +68,7 @@ impl Redis {
                 Ok(answer) => return Ok(answer),
                 Err(CallError::Redirect(Redirect::Ask(_) | Redirect::TryAgain)) => {
                     match self.read_alone(row_key).await? {
-                        OpResult::Found(found) if op.is_answered_by(&found) => {
+                        Some(found) if op.is_answered_by(&found) => {
                             return Ok(OpResult::Found(found));
                         }
                         _ => CallError::Redirect(Redirect::TryAgain),
@@ -78,15 +80,31 @@ impl Redis {
         }
     }
 
-    /// Reads a row with a script of its own. With a single key, an ASK proves that the old owner
-    /// lacks it. So if the new one lacks it too, it is absent.
-    async fn read_alone(&self, row_key: &RowKey) -> Result<OpResult, StoreError> {
-        let layout = self.servers.layout(self.namespace.partition_of(row_key));
-        let tag_end = layout.await?.tag_end();
-        let read = Packed::new(&self.namespace, tag_end, [(row_key, &Op::Read)].into_iter());
-        let reply = self.servers.run(&ROWS, &read.keys, &[&read.calls]).await?;
-        let (mut replies, now) = wire::replies(reply, 1)?;
-        wire::answer(replies.pop().ok_or_else(malformed_reply)?, now)
+    /// Reads a row with scripts of one key each. An ASK then proves that the old owner lacks the key.
+    /// So if the new one lacks it too, it is absent. Returns `None` if the row may be packed unseen.
+    async fn read_alone(&self, row_key: &RowKey) -> Result<Option<Snapshot>, StoreError> {
+        let partition = self.namespace.partition_of(row_key);
+        let tag_end = self.servers.layout(partition).await?.tag_end();
+        let call = [(row_key, &Op::Read)].into_iter();
+        let read = Request::new(&self.namespace, tag_end, None, call);
+        let keys = [partition.with(tag_end).row(row_key)];
+        let reply = self.servers.run(&ROWS, &keys, &read.args()).await?;
+        let mut replies = Replies::parse(reply, 1)?;
+        let value = replies.values.pop().ok_or_else(malformed_reply)?;
+        match wire::answer(value, replies.now)? {
+            OpResult::Found(found) if found.row.is_some() => Ok(Some(found)),
+            _ => packed::read::alone(&self.servers, partition, row_key).await,
+        }
+    }
+
+    fn scanner<'a>(&'a self, source: &'a str, table: Table, detail: Detail) -> Scanner<'a> {
+        Scanner {
+            servers: &self.servers,
+            namespace: &self.namespace,
+            source,
+            table,
+            detail,
+        }
     }
 
     async fn swap_now(
@@ -212,13 +230,21 @@ impl Store for Redis {
         table: Table,
         cursor: Option<&'a str>,
     ) -> Call<'a, Scan> {
-        Box::pin(indexes::scan(
-            &self.servers,
-            &self.namespace,
-            source,
-            table,
-            cursor,
-        ))
+        Box::pin(async move {
+            let scanner = self.scanner(source, table, Detail::Key);
+            let RowScan { rows, cursor } = scanner.step(cursor).await?;
+            let keys = rows.into_iter().map(|(key, _)| key).collect();
+            Ok(Scan { keys, cursor })
+        })
+    }
+
+    fn scan_rows<'a>(
+        &'a self,
+        source: &'a SourceId,
+        table: Table,
+        cursor: Option<&'a str>,
+    ) -> Call<'a, RowScan> {
+        Box::pin(self.scanner(source, table, Detail::Row).step(cursor))
     }
 
     fn register_sources<'a>(&'a self, in_use: &'a [SourceId]) -> Call<'a, Vec<SourceId>> {
@@ -249,7 +275,7 @@ impl Store for Redis {
         Box::pin(self.servers.health(&self.namespace))
     }
 
-    /// New credentials and certificates apply from the next connection.
+    /// New credentials and certificates apply from the next connection, and `compact` at once.
     fn reconfigure(&self, settings: &StoreSettings) {
         if let StoreSettings::Redis(new) = settings
             && self.settings.load().is_same_store(new)

@@ -1,5 +1,6 @@
 //! Runs the contract suite on a real Redis and a real Cluster, and tests what is special to them.
 
+mod packed;
 mod rented;
 
 use std::net::TcpListener;
@@ -10,6 +11,7 @@ use futures_util::future::join_all;
 use redis::{FromRedisValue, cmd};
 use tempfile::{TempDir, tempdir};
 
+use self::packed::packed_suite;
 use super::connection::Connection;
 use super::{Login, Redis, Settings, Topology, Url, keys};
 use crate::model::Millis;
@@ -79,6 +81,10 @@ impl Server {
         self.tell(&documented_acl().replace("~shop:", "~app:"));
     }
 
+    fn allow_hashes(&self) {
+        self.tell(documented_hash_rights());
+    }
+
     fn has_exited(&mut self) -> bool {
         self.process.try_wait().unwrap().is_some()
     }
@@ -118,7 +124,16 @@ fn listening(mut command: Command, folder: &Path, port: u16) -> Command {
 
 fn documented_acl() -> &'static str {
     let mut manual = include_str!("../../../docs/redis.md").lines();
-    manual.find(|line| line.starts_with("ACL SETUSER")).unwrap()
+    manual
+        .find(|line| line.starts_with("ACL SETUSER oncegate on"))
+        .unwrap()
+}
+
+/// What `store.compact` adds.
+fn documented_hash_rights() -> &'static str {
+    let mut manual = include_str!("../../../docs/redis.md").lines();
+    let adds_rights = |line: &&str| line.starts_with("ACL SETUSER oncegate +");
+    manual.find(adds_rights).unwrap()
 }
 
 fn settings(topology: Topology) -> Settings {
@@ -131,6 +146,7 @@ fn settings(topology: Topology) -> Settings {
         },
         tls: None,
         durability: None,
+        compact: false,
     }
 }
 
@@ -148,6 +164,13 @@ async fn fresh() -> (Server, Redis) {
     (server, store)
 }
 
+async fn fresh_with_hashes() -> (Server, Redis) {
+    let (server, store) = fresh().await;
+    server.allow_hashes();
+    (server, store)
+}
+
+packed_suite!(fresh_with_hashes().await);
 suite!(fresh().await);
 suite!(fresh().await; hints_are_returned_from_a_time_on);
 
@@ -170,6 +193,39 @@ mod cluster {
         (shards, store)
     }
 
+    async fn fresh_with_hashes() -> (Vec<Server>, Redis) {
+        let (shards, store) = fresh().await;
+        shards.iter().for_each(Server::allow_hashes);
+        (shards, store)
+    }
+
+    /// Starts to move the slot that has the only keys, and returns its old and its new shard.
+    fn start_moving(shards: &[Server], slot: u16) -> [&Server; 2] {
+        let holds = |shard: &Server| shard.query::<u32>("DBSIZE") > 0;
+        let from = shards.iter().find(|shard| holds(shard)).unwrap();
+        let to = shards.iter().find(|shard| !holds(shard)).unwrap();
+        let [from_id, to_id] = [from, to].map(|shard| shard.query::<String>("CLUSTER MYID"));
+        to.tell(&format!("CLUSTER SETSLOT {slot} IMPORTING {from_id}"));
+        from.tell(&format!("CLUSTER SETSLOT {slot} MIGRATING {to_id}"));
+        [from, to]
+    }
+
+    #[tokio::test]
+    async fn a_packed_row_is_found_in_a_half_moved_slot() {
+        let (shards, off) = fresh_with_hashes().await;
+        let on = packed::replica(&off, true).await;
+        put(&on, "123456789", packed::finish(0, 3_600_000)).await;
+        let [from, to] = start_moving(&shards, keys::hash_slot(b"{shop:6}"));
+        for ending in ["=e0", "=e"] {
+            let key = format!("app:{{shop:6}}{ending}");
+            from.tell(&format!("MIGRATE 127.0.0.1 {} {key} 0 60000", to.port));
+            let again = off.swap(&row_key("123456789"), write(0, 2)).await;
+            assert!(matches!(again, Ok(Swap::Conflict(_))), "{again:?}");
+        }
+        assert_eq!(to.query::<u32>("DBSIZE"), 2);
+    }
+
+    packed_suite!(fresh_with_hashes().await);
     suite!(fresh().await);
     suite!(fresh().await; hints_are_returned_from_a_time_on);
 
@@ -182,12 +238,8 @@ mod cluster {
             .indexed(1, 1);
         put(&store, "123456789", first).await;
         let number = keys::hash_slot(b"app:{shop:6}e123456789");
-        let holds = |shard: &Server| shard.query::<u32>("DBSIZE") > 0;
-        let from = shards.iter().find(|shard| holds(shard)).unwrap();
-        let to = shards.iter().find(|shard| !holds(shard)).unwrap();
-        let [from_id, to_id] = [from, to].map(|shard| shard.query::<String>("CLUSTER MYID"));
-        to.tell(&format!("CLUSTER SETSLOT {number} IMPORTING {from_id}"));
-        from.tell(&format!("CLUSTER SETSLOT {number} MIGRATING {to_id}"));
+        let [from, to] = start_moving(&shards, number);
+        let to_id: String = to.query("CLUSTER MYID");
 
         for ending in ["E123456789", "e123456789", "#q", "+q"] {
             let key = format!("app:{{shop:6}}{ending}");

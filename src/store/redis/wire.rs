@@ -1,11 +1,15 @@
-//! Packs calls for `rows.lua` and reads its replies. All calls share one argument, because Redis
+//! Encodes calls for `rows.lua` and reads its replies. All calls share one argument, because Redis
 //! spends more on each argument than Lua does on unpacking a field.
 
 use bytes::{Buf, BufMut, Bytes};
 use redis::Value;
 
 use super::connection::{full, unreadable};
-use super::keys::{self, Namespace, Partition, TagEnd};
+use super::key_list::KeyList;
+use super::keys::{self, BYTE_COUNT_MARK, INDEX_MARK, Namespace, PACKED_MARK, Partition, TagEnd};
+use super::packed::directory::{self, KnownSizes, Size};
+use super::packed::entry::{Draft, Entry};
+use super::packed::field;
 use crate::model::Millis;
 use crate::store::{Blob, IndexRef, Revision, Row, RowKey, Snapshot, StoreError, Write};
 
@@ -34,6 +38,8 @@ mod reply_code {
     pub const UNREADABLE: i64 = 3;
     pub const FULL: i64 = 4;
     pub const STAGE_GONE: i64 = 5;
+    pub const MISPLACED: i64 = 6;
+    pub const DENIED: i64 = 7;
 }
 
 /// An absent index entry is three 16-bit zeros: no index, no counter and an empty member.
@@ -85,37 +91,109 @@ impl Op {
     }
 }
 
-/// The keys and the one argument of a run of `rows.lua`.
-pub struct Packed {
-    pub keys: Vec<Vec<u8>>,
-    pub calls: Vec<u8>,
-    rows: usize,
+/// How the calls of one script find packed rows, and whether they make any.
+#[derive(Clone, Copy)]
+pub struct Packing<'a> {
+    /// `None` if no directory is known, as in a store that has never been compact.
+    pub known_sizes: Option<&'a KnownSizes>,
+    pub is_on: bool,
 }
 
-impl Packed {
-    pub fn new<'a>(
-        namespace: &Namespace,
+/// The keys and arguments of a run of `rows.lua`.
+pub struct Request<'a> {
+    pub keys: KeyList<'a>,
+    calls: Vec<u8>,
+    directories: Vec<u8>,
+    /// It is empty unless some call has a place.
+    places: Vec<Vec<u8>>,
+}
+
+impl<'a> Request<'a> {
+    /// Without `packing`, the calls see only the rows that have keys of their own.
+    pub fn new(
+        namespace: &'a Namespace,
         tag_end: TagEnd,
-        calls: impl ExactSizeIterator<Item = (&'a RowKey, &'a Op)>,
+        packing: Option<Packing>,
+        calls: impl Iterator<Item = (&'a RowKey, &'a Op)>,
     ) -> Self {
-        let rows = calls.len();
-        let mut packed = Self {
-            keys: vec![Vec::new(); rows],
-            calls: Vec::with_capacity(rows * 160),
-            rows,
+        let with_partition = |(at, op)| (namespace.partition_of(at).with(tag_end), at, op);
+        let calls: Vec<_> = calls.map(with_partition).collect();
+        let mut request = Self {
+            keys: KeyList::for_calls(calls.len()),
+            calls: Vec::with_capacity(calls.len() * 160),
+            directories: Vec::with_capacity(calls.len() * 2),
+            places: Vec::new(),
         };
-        packed.calls.put_u16(rows as u16);
-        for (position, (row_key, op)) in calls.enumerate() {
-            let partition = namespace.partition_of(row_key).with(tag_end);
-            if let Some(key) = packed.keys.get_mut(position) {
-                *key = partition.row(row_key);
-            }
-            packed.call(partition, row_key, op);
+        for (partition, row_key, _) in &calls {
+            request.keys.add(|name| partition.write_row(name, row_key));
         }
-        packed
+        let rows = request.keys.count();
+        for &(partition, row_key, _) in &calls {
+            let ending = [PACKED_MARK, row_key.table.0];
+            let position = packing.map(|_| request.keys.share(partition, ending));
+            request.directories.put_u16(position.unwrap_or(0));
+        }
+        request.calls.put_u16(rows);
+        request.calls.put_u16(request.keys.count() - rows);
+        for (number, &(partition, row_key, op)) in calls.iter().enumerate() {
+            request.call(partition, row_key, op);
+            if let Some(packing) = packing {
+                request.place(number, partition, row_key, op, packing);
+            }
+        }
+        request
     }
 
-    fn call(&mut self, partition: Partition, row_key: &RowKey, op: &Op) {
+    pub fn args(&self) -> Vec<&[u8]> {
+        let args = [&self.calls, &self.directories].into_iter();
+        args.chain(&self.places).map(Vec::as_slice).collect()
+    }
+
+    /// Says where the row would be packed, and for a final one also how.
+    fn place(
+        &mut self,
+        number: usize,
+        partition: Partition,
+        row_key: &RowKey,
+        op: &Op,
+        packing: Packing,
+    ) {
+        let known = packing.known_sizes.map(|it| it.get(partition, row_key));
+        let size = known.unwrap_or_default();
+        let draft = match op {
+            Op::Swap(write, None) if packing.is_on => Draft::of(write),
+            _ => None,
+        };
+        if size == Size(0) && draft.is_none() {
+            return;
+        }
+        let Some(field) = field::encode(&row_key.key) else {
+            let directory = self.directories.iter_mut().skip(2 * number);
+            return directory.take(2).for_each(|byte| *byte = 0);
+        };
+        let mut bucket = |bucket| {
+            let write = |name: &mut _| partition.write_bucket(name, row_key.table, bucket);
+            self.keys.add(write)
+        };
+        let hash = directory::hash(&field);
+        let mut place = Vec::with_capacity(160);
+        place.put_u32(size.0);
+        place.put_u32(hash);
+        place.put_u16(bucket(size.bucket_of(hash)));
+        put_prefixed(&mut place, 1, &field);
+        if let Some(draft) = draft {
+            place.put_u16(draft.ttl);
+            put_prefixed(&mut place, 1, &draft.body);
+            place.put_uint(draft.time, 6);
+            for resized in size.resized_buckets() {
+                place.put_u16(bucket(resized));
+            }
+        }
+        self.places.resize(number, Vec::new());
+        self.places.push(place);
+    }
+
+    fn call(&mut self, partition: Partition<'a>, row_key: &RowKey, op: &Op) {
         let (code, expected) = match op {
             Op::Read | Op::ReadDurable => (opcode::READ, None),
             Op::RemoveEntry(expected, _) => (opcode::REMOVE_ENTRY, *expected),
@@ -141,7 +219,7 @@ impl Packed {
         }
     }
 
-    fn write(&mut self, partition: Partition, row_key: &RowKey, write: &Write) {
+    fn write(&mut self, partition: Partition<'a>, row_key: &RowKey, write: &Write) {
         self.calls.put_slice(&write.revision.0);
         self.prefixed(4, &write.value);
         self.decimal(
@@ -167,33 +245,26 @@ impl Packed {
             (Blob::Drop, _) => (blob_action::DROP, &[]),
         };
         self.calls.put_u8(action);
-        self.key(Some(partition.blob(row_key)));
-        self.key(stage.map(<[u8]>::to_vec));
+        let blob = self.keys.add(|name| partition.write_blob(name, row_key));
+        let stage = stage.map(|stage| self.keys.add(|name| name.put_slice(stage)));
+        self.calls.put_u16(blob);
+        self.calls.put_u16(stage.unwrap_or(0));
         self.prefixed(4, bytes);
     }
 
-    fn entry(&mut self, partition: Partition, row_key: &RowKey, index_ref: Option<IndexRef>) {
+    fn entry(&mut self, partition: Partition<'a>, row_key: &RowKey, index_ref: Option<IndexRef>) {
         let Some(IndexRef { index, bytes }) = index_ref else {
             return self.calls.put_slice(&ABSENT_ENTRY);
         };
-        self.key(Some(partition.index(index)));
-        self.key((bytes > 0).then(|| partition.byte_counter(index)));
-        self.prefixed(2, &keys::member(&row_key.key, bytes));
-    }
-
-    /// Declares a key once, however many calls use it, and writes its position as Lua counts.
-    fn key(&mut self, name: Option<Vec<u8>>) {
-        let position = name.map_or(0, |name| {
-            let mut others = self.keys.iter().skip(self.rows);
-            match others.position(|known| *known == name) {
-                Some(found) => self.rows + found + 1,
-                None => {
-                    self.keys.push(name);
-                    self.keys.len()
-                }
-            }
-        });
-        self.calls.put_u16(position as u16);
+        let mut share = |mark| self.keys.share(partition, [mark, index.0]);
+        self.calls.put_u16(share(INDEX_MARK));
+        let counter = (bytes > 0).then(|| share(BYTE_COUNT_MARK));
+        self.calls.put_u16(counter.unwrap_or(0));
+        let suffix = keys::member_suffix(bytes);
+        let key = row_key.key.as_str().as_bytes();
+        self.calls.put_u16((key.len() + suffix.len()) as u16);
+        self.calls.put_slice(key);
+        self.calls.put_slice(&suffix);
     }
 
     /// Writes a number as text, which Lua hands on to Redis without having to format a float.
@@ -202,24 +273,48 @@ impl Packed {
         self.prefixed(1, number.map_or("", |n| digits.format(n)).as_bytes());
     }
 
-    /// Writes bytes after their length, which takes `length_width` bytes.
     fn prefixed(&mut self, length_width: usize, bytes: &[u8]) {
-        self.calls.put_uint(bytes.len() as u64, length_width);
-        self.calls.put_slice(bytes);
+        put_prefixed(&mut self.calls, length_width, bytes);
     }
 }
 
-/// Splits the script's reply into one for each call, and the time.
-pub fn replies(reply: Value, calls: usize) -> Result<(Vec<Value>, Millis), StoreError> {
-    let Value::Array(mut replies) = reply else {
-        return Err(malformed_reply());
-    };
-    match replies.pop() {
-        Some(Value::Int(now)) if replies.len() == calls => {
-            Ok((replies, Millis(now.unsigned_abs())))
+/// Writes bytes after their length, which takes `length_width` bytes.
+fn put_prefixed(out: &mut Vec<u8>, length_width: usize, bytes: &[u8]) {
+    let length = (bytes.len() as u64).to_be_bytes();
+    out.extend_from_slice(length.get(8 - length_width..).unwrap_or_default());
+    out.extend_from_slice(bytes);
+}
+
+/// The reply of `rows.lua`.
+pub struct Replies {
+    /// One for each call.
+    pub values: Vec<Value>,
+    pub now: Millis,
+    /// For each directory that the script read, the number of a call that uses it, and its size.
+    pub sizes: Vec<(usize, u32)>,
+}
+
+impl Replies {
+    pub fn parse(reply: Value, calls: usize) -> Result<Self, StoreError> {
+        let Value::Array(mut values) = reply else {
+            return Err(malformed_reply());
+        };
+        let has_sizes = values.len() > calls + 1;
+        let sizes = values.pop_if(|_| has_sizes).map(redis::from_redis_value);
+        match (values.pop(), sizes.transpose()) {
+            (Some(Value::Int(now)), Ok(sizes)) if values.len() == calls => Ok(Self {
+                values,
+                now: Millis(now.unsigned_abs()),
+                sizes: sizes.unwrap_or_default(),
+            }),
+            _ => Err(malformed_reply()),
         }
-        _ => Err(malformed_reply()),
     }
+}
+
+/// Whether a call did not run because it named the wrong bucket, or none.
+pub fn is_misplaced(reply: &Value) -> bool {
+    matches!(reply, Value::Int(reply_code::MISPLACED))
 }
 
 pub fn answer(reply: Value, now: Millis) -> Result<OpResult, StoreError> {
@@ -228,6 +323,12 @@ pub fn answer(reply: Value, now: Millis) -> Result<OpResult, StoreError> {
         Value::BulkString(stored) => Ok(found(Some(
             parse_row(stored.into()).ok_or_else(unreadable)?,
         ))),
+        Value::Array(list) => match list.as_slice() {
+            [Value::BulkString(entry)] => Ok(found(Some(
+                Entry::decode(entry).ok_or_else(unreadable)?.row,
+            ))),
+            _ => Err(malformed_reply()),
+        },
         Value::Int(reply_code::ABSENT) => Ok(found(None)),
         Value::Int(reply_code::DONE) => Ok(OpResult::Done(now)),
         Value::Int(reply_code::NO_ENTRY) => Ok(OpResult::NoEntry),
@@ -235,6 +336,11 @@ pub fn answer(reply: Value, now: Millis) -> Result<OpResult, StoreError> {
         Value::Int(reply_code::FULL) => Err(full()),
         Value::Int(reply_code::STAGE_GONE) => Err(StoreError::Unavailable(
             "Redis dropped a request before it was filed; set maxmemory-policy noeviction".into(),
+        )),
+        Value::Int(reply_code::DENIED) => Err(StoreError::Unavailable(
+            "Redis refuses to read the events that store.compact has packed; \
+             give this user the ACL in docs/redis.md"
+                .into(),
         )),
         _ => Err(malformed_reply()),
     }
@@ -244,7 +350,7 @@ pub fn malformed_reply() -> StoreError {
     StoreError::Unconfirmed("Redis gave a reply of the wrong shape; check store.url".into())
 }
 
-fn parse_row(mut stored: Bytes) -> Option<Row> {
+pub fn parse_row(mut stored: Bytes) -> Option<Row> {
     Some(Row {
         revision: Revision(stored.try_get_u64().ok()?.to_be_bytes()),
         written_at: Millis(stored.try_get_uint(6).ok()?),

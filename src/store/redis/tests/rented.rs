@@ -45,6 +45,11 @@ mod redis_6 {
         ready(server, store).await
     }
 
+    packed_suite!({
+        let (server, store) = fresh().await;
+        server.allow_hashes();
+        (server, store)
+    });
     suite!(fresh().await);
     suite!(fresh().await; hints_are_returned_from_a_time_on);
 
@@ -74,6 +79,7 @@ mod kvrocks {
         ready(server, store).await
     }
 
+    packed_suite!(fresh().await);
     suite!(fresh().await);
     suite!(fresh().await; hints_are_returned_from_a_time_on);
 
@@ -132,6 +138,7 @@ mod twemproxy {
         ready(servers, store).await
     }
 
+    packed_suite!(fresh(3).await);
     suite!(fresh(3).await);
     suite!(fresh(3).await; hints_are_returned_from_a_time_on);
 
@@ -231,6 +238,7 @@ mod last_brace {
         ready(server, anonymous(&url)).await
     }
 
+    packed_suite!(fresh().await);
     suite!(fresh().await; a_scan_finds_one_table_of_one_source, random_bursts_match_the_model);
 
     #[tokio::test]
@@ -296,6 +304,11 @@ async fn a_call_outlives_the_closing_of_its_connection() {
     assert_eq!(queue_stats(&store).await.bytes, 5);
     relay.set(Fault::CloseAtReply);
     assert!(store.read(&at).await.unwrap().row.is_some());
+    let compact = packed::replica(&store, true).await;
+    put(&compact, "b", write(0, 1)).await;
+    relay.set(Fault::CloseAtReply);
+    put(&compact, "b", packed::finish(1, 3_600_000)).await;
+    assert!(store.read(&at).await.is_ok());
     // For all that the repeat can see, this write ran and another then replaced it.
     relay.set(Fault::CloseAtReply);
     let overtaken = store.swap(&at, write(1, 3)).await;
