@@ -2,21 +2,46 @@
 """Measure oncegate alone. docs/performance.md gives the method of each mode."""
 
 import argparse
+import contextlib
 import json
 import os
 import signal
 import subprocess
 import time
 import urllib.request
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import rig
 
 STORES = ["redis", "embedded"]
+# Redis with `store.compact`.
+COMPACT = "compact"
 STALL_SECONDS = 30
 MAX_FILL_SECONDS = 3600
 Table = dict[str, rig.Row]
+
+
+def on_store(binary: str, store: str) -> rig.Command:
+    def compact(folder: Path, values: rig.Values) -> list[str]:
+        url = f"redis://127.0.0.1:{values['redis']}"
+        settings = f'store: {{ url: "{url}", namespace: bench, compact: true }}'
+        return rig.oncegate(binary, store, settings=settings)(folder, values)
+
+    return compact if store == COMPACT else rig.oncegate(binary, store)
+
+
+@contextlib.contextmanager
+def filling(running: rig.Rig) -> Iterator[None]:
+    """Sends new events until the block ends."""
+    load = [*running.wrk(MAX_FILL_SECONDS), "--timeout", f"{STALL_SECONDS}s"]
+    with subprocess.Popen(load, stdout=subprocess.PIPE, text=True) as wrk:
+        try:
+            yield
+        finally:
+            wrk.send_signal(signal.SIGINT)
+        rig.answered(wrk.communicate()[0])
 
 
 def await_delivered(running: rig.Rig, events: float) -> float:
@@ -91,15 +116,10 @@ def scale(args: argparse.Namespace) -> Table:
     """CPU per first delivery, and Redis memory, as a store fills with completed events"""
     rows: Table = {}
     for store in args.stores:
-        with rig.started(rig.oncegate(args.oncegate, store), args.size) as running:
+        with rig.started(on_store(args.oncegate, store), args.size) as running:
             empty = running.redis_memory()
-            load = [*running.wrk(MAX_FILL_SECONDS), "--timeout", f"{STALL_SECONDS}s"]
-            with subprocess.Popen(load, stdout=subprocess.PIPE, text=True) as wrk:
-                try:
-                    found = {n: window(running, n, args.window, empty) for n in sorted(args.events)}
-                finally:
-                    wrk.send_signal(signal.SIGINT)
-                rig.answered(wrk.communicate()[0])
+            with filling(running):
+                found = {n: window(running, n, args.window, empty) for n in sorted(args.events)}
         smallest = found[min(found)]["total_us"]
         for events, row in found.items():
             rows[f"{store} {events:,}"] = row | {"cpu_ratio": row["total_us"] / smallest}
@@ -117,6 +137,32 @@ def window(running: rig.Rig, stored: int, length: int, empty: float) -> rig.Row:
         "peak_mib": running.peak_mib(),
         "redis_bytes": (memory - empty) / first,
     }
+
+
+def find(args: argparse.Namespace) -> Table:
+    """time and CPU for `events list --find` among completed events"""
+
+    def search(running: rig.Rig, text: str, matches: int) -> rig.Row:
+        command = [str(Path(args.oncegate).resolve()), "events", "list", "--json", "--find", text]
+        cpu, start = running.cpu(), time.monotonic()
+        with subprocess.Popen(command, cwd=running.folder, stdout=subprocess.PIPE) as listing:
+            times = [time.monotonic() - start for _ in listing.stdout or []]
+        if listing.returncode or len(times) != matches:
+            raise SystemExit(f"--find {text} found {len(times)} of {matches}")
+        proxy, redis = (now - then for now, then in zip(running.cpu(), cpu, strict=True))
+        seconds = time.monotonic() - start
+        return {"first_s": times[0], "all_s": seconds, "proxy_cpu_s": proxy, "redis_cpu_s": redis}
+
+    rows: Table = {}
+    for store in args.stores:
+        with rig.started(on_store(args.oncegate, store), size=0) as running:
+            with filling(running):
+                await_delivered(running, args.events)
+            # These follow the ids in load.lua.
+            number = f"{args.events // 2:012}"
+            rows[f"{store} id"] = search(running, f"72d3162e-cc78-11e3-81ab-{number}", matches=1)
+            rows[f"{store} text"] = search(running, f"81AB-{number[:-1]}", matches=10)
+    return rows
 
 
 def batches(args: argparse.Namespace) -> Table:
@@ -153,8 +199,9 @@ def main() -> None:
         options = modes.add_parser(run.__name__, help=run.__doc__, description=run.__doc__)
         options.set_defaults(run=run)
         options.add_argument("--oncegate", default="target/release/oncegate", help="the binary")
-        if run in (inbox, idle, scale, batches):
-            options.add_argument("--stores", nargs="+", choices=STORES, default=STORES)
+        if run in (inbox, idle, scale, find, batches):
+            stores = [*STORES, COMPACT] if run in (scale, find) else STORES
+            options.add_argument("--stores", nargs="+", choices=stores, default=stores)
         for name, default in defaults.items():
             options.add_argument(
                 f"--{name}",
@@ -169,6 +216,7 @@ def main() -> None:
     mode(cores, size=2048, seconds=2, rounds=3)
     mode(idle, seconds=5)
     mode(scale, size=2048, events=[100_000, 1_000_000], window=50_000)
+    mode(find, events=1_000_000)
     mode(batches, size=500, elements=[100, 1000, 10_000], total=50_000, rounds=3)
     args = parser.parse_args()
     rig.print_table(args.run.__name__, args.run(args))

@@ -1,17 +1,20 @@
 //! Lists events a page at a time. A listing goes through the stages in order, and within a stage
 //! through the sources.
 
+mod filter;
+mod guess;
 mod search;
 mod steps;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use futures_util::future::join_all;
+use parking_lot::Mutex;
 use sha2::{Digest, Sha256};
 
-use self::search::{Needle, Verdict, is_stored_batch};
+use self::filter::{Filter, Tally};
+use self::search::{Verdict, is_stored_batch};
 use self::steps::Step;
 use super::cursor::{Cursor, Position};
 use super::describe;
@@ -21,9 +24,9 @@ use super::service::{Admin, MAX_CONCURRENT_READS};
 use super::wire::{self, EventsQuery, State, Summary};
 use crate::db::{Indexes, Keys, StateIndex};
 use crate::delivery::SourceContext;
-use crate::model::{Key, Millis};
+use crate::model::Key;
+use crate::rules::Event;
 use crate::rules::batch::Element;
-use crate::rules::{Event, Note};
 use crate::store::StoreError;
 
 const DEFAULT_LIMIT: usize = 100;
@@ -31,12 +34,12 @@ const DEFAULT_LIMIT: usize = 100;
 const BUDGET: usize = 2000;
 /// What one request for keys takes from the budget, even if it returns none.
 const STEP_COST: usize = 20;
+/// How many rows of a scan cost as much to screen as one event does to read.
+const ROWS_PER_COST: usize = 16;
 /// How many bytes of a stored request cost as much to search as one event.
 const BYTES_PER_COST: usize = 4096;
 /// The most events that a cursor remembers, so that it fits in a URL.
 const MAX_REMEMBERED: usize = 128;
-/// How far a replica's estimate of the store's time may be off.
-const CLOCK_SLACK: Duration = Duration::from_secs(1);
 
 const UNSORTED: &str = "the events that are being retried could not be put in a fixed order, as \
     there are thousands or one is unreadable, so some may be listed twice or missed";
@@ -46,7 +49,7 @@ const UNREADABLE: &str = "an event could not be read and is left out; the log na
 /// A place in which a listing looks for events.
 #[derive(Clone, Copy)]
 enum Stage {
-    /// The event or element whose whole key is the text of the search.
+    /// The event or element whose whole key is the text of the search, or can be guessed from it.
     Exact,
     /// An index in which an event keeps its place.
     Fixed(State, StateIndex),
@@ -106,11 +109,11 @@ impl Stage {
 /// Collects the events of one page.
 struct PageBuilder<'a> {
     query: &'a EventsQuery,
-    needle: Option<Needle>,
-    /// When the first page was made, if this is a later one.
-    began: Option<Millis>,
+    filter: Filter<'a>,
     limit: usize,
     budget: usize,
+    /// Whether the page has an exact match, which should not wait for a long scan.
+    is_urgent: bool,
     /// As in `Cursor`.
     listed: Vec<u64>,
     events: Vec<Summary>,
@@ -124,7 +127,7 @@ pub async fn events(admin: &Admin, query: &EventsQuery) -> Result<wire::Events, 
     };
     let cursor = query.cursor.as_deref().map(Cursor::decode).transpose()?;
     let mut builder = PageBuilder::new(query, cursor.as_ref())?;
-    let began = match (builder.began, contexts.first()) {
+    let began = match (builder.filter.began, contexts.first()) {
         (Some(began), _) => began,
         // The spool can be listed while the store is down.
         (None, Some(context)) if query.state != Some(State::Spooled) => {
@@ -199,10 +202,10 @@ impl<'a> PageBuilder<'a> {
         }
         Ok(Self {
             query,
-            needle: query.find.as_deref().map(Needle::new),
-            began: cursor.map(|cursor| cursor.began),
+            filter: Filter::new(query, cursor.map(|cursor| cursor.began)),
             limit,
             budget: BUDGET,
+            is_urgent: false,
             listed: cursor.map_or_else(Vec::new, |cursor| cursor.listed.clone()),
             events: Vec::new(),
             caveats: BTreeSet::new(),
@@ -254,7 +257,7 @@ impl<'a> PageBuilder<'a> {
         match (stage, &context.spool) {
             (Stage::Exact, _) => {
                 // What is listed is remembered, so this step can start again on the next page.
-                let keys = self.needle.iter().flat_map(Needle::as_keys);
+                let keys = self.exact_keys(context).await?.into_iter();
                 let keys = keys.map(|key| (key, Position::Start)).collect();
                 Ok(Step { keys, next: None })
             }
@@ -270,16 +273,50 @@ impl<'a> PageBuilder<'a> {
                 steps::of_indexes(spool, &[StateIndex::Queued], position).await
             }
             (Stage::Spool, None) => Ok(Step::default()),
+            (Stage::Scan, _) if self.filter.is_selective() => self.screen(context, position).await,
             (Stage::Scan, _) => steps::of_scan(Keys::of::<Event>(events), position).await,
             (Stage::Elements, _) => {
                 let mut step = steps::of_scan(Keys::of::<Element>(events), position).await?;
                 step.keys.retain(|(key, _)| {
-                    let verdict = self.needle.as_ref().map(|needle| needle.judge_key(key));
+                    let needle = self.filter.needle.as_ref();
+                    let verdict = needle.map(|needle| needle.judge_key(key));
                     verdict.is_some_and(|verdict| self.accept(verdict))
                 });
                 Ok(step)
             }
         }
+    }
+
+    async fn exact_keys(&mut self, context: &SourceContext) -> Result<Vec<Key>, StoreError> {
+        let Some(needle) = &self.filter.needle else {
+            return Ok(Vec::new());
+        };
+        let mut keys = needle.as_keys();
+        if context.source.has_compound_keys() && self.listed.len() < MAX_REMEMBERED / 2 {
+            let table = match context.source.batch {
+                Some(_) => Keys::of::<Element>(&context.events),
+                None => Keys::of::<Event>(&context.events),
+            };
+            keys.extend(needle.as_part_of_keys_like(&table.scan(None).await?.keys));
+            self.spend(STEP_COST);
+        }
+        Ok(keys)
+    }
+
+    /// Takes a step of the scan that brings the rows along, so that few need a read of their own.
+    async fn screen(
+        &mut self,
+        context: &SourceContext,
+        position: &Position,
+    ) -> Result<Step, StoreError> {
+        let tally = Mutex::default();
+        let screen = |key: &_, event: &_| self.filter.screen(&context.source, key, event, &tally);
+        let keys = Keys::of_events_where(&context.events, &screen);
+        let step = steps::of_scan(keys, position).await?;
+        let Tally { rows, caveats } = tally.into_inner();
+        self.spend(rows / if self.is_urgent { 1 } else { ROWS_PER_COST });
+        self.caveats.extend(caveats.into_iter().map(Into::into));
+        Ok(step)
     }
 
     /// Adds the events of these keys. Returns the position at which the page filled up, if keys
@@ -336,34 +373,19 @@ impl<'a> PageBuilder<'a> {
             Stage::Exact | Stage::Elements => self.listed.push(digest(found)),
             _ => {}
         }
+        self.is_urgent |= matches!(stage, Stage::Exact);
         self.events.push(describe::summary(found));
         Ok(())
     }
 
     fn passes_filters(&self, found: &LocatedEvent) -> bool {
-        let query = self.query;
-        let event = &found.event;
-        // Newer events are left out, so that a listing ends even if it is acted on between pages.
-        let is_newer_than =
-            |began: Millis| {
-                event.first_seen > began + CLOCK_SLACK
-                    || event.history.entries().iter().any(|entry| {
-                        entry.at > began && matches!(entry.note, Note::Operator { .. })
-                    })
-            };
         found.state != State::Forgotten
-            && query.state.is_none_or(|state| state == found.state)
-            && query
-                .since
-                .is_none_or(|since| describe::instant(event.first_seen) >= since)
-            && query
-                .until
-                .is_none_or(|until| describe::instant(event.first_seen) < until)
-            && !self.began.is_some_and(is_newer_than)
+            && self.query.state.is_none_or(|state| state == found.state)
+            && self.filter.is_in_period(&found.event)
     }
 
     async fn matches_search(&mut self, found: &LocatedEvent<'_>) -> Result<bool, StoreError> {
-        let Some(needle) = &self.needle else {
+        let Some(needle) = &self.filter.needle else {
             return Ok(true);
         };
         let verdict = needle.judge(found).await?;

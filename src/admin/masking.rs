@@ -32,7 +32,7 @@ pub async fn stored_request(found: &LocatedEvent<'_>) -> Result<Option<wire::Req
     let _permit = READERS.acquire().await;
     match Requests::of(found.events).read(&found.row).await {
         Ok((request, _)) => Ok(Some(masked(&request, &found.context.source.verifier))),
-        Err(StoreError::Unreadable(_) | StoreError::KeyMissing(_)) => Ok(None),
+        Err(error) if error.is_undecodable() => Ok(None),
         Err(error) => Err(error),
     }
 }

@@ -343,6 +343,27 @@ pub async fn a_scan_finds_one_table_of_one_source(store: Arc<dyn Store>) {
         }
     }
     assert_eq!(found, keys);
+
+    let any = store.read(&row_key(keys.first().unwrap())).await.unwrap();
+    let any = any.row.unwrap();
+    put(&*store, "expired", write(0, 2).with_ttl(1)).await;
+    eventually(async || store.read(&row_key("expired")).await.unwrap().row.is_none()).await;
+    found.clear();
+    loop {
+        let step = store.scan_rows(&source, table, cursor.as_deref()).await;
+        let step = step.unwrap();
+        for (key, row) in step.rows {
+            let row = row.unwrap();
+            assert_eq!((row.revision, &row.value), (any.revision, &any.value));
+            assert!(row.written_at.0.abs_diff(any.written_at.0) < 600_000);
+            found.insert(key.to_string());
+        }
+        cursor = step.cursor;
+        if cursor.is_none() {
+            break;
+        }
+    }
+    assert_eq!(found, keys);
     for made_up in ["", "-1", "ff", "' OR 1", "99999999999999999999999", "12345"] {
         assert!(store.scan(&source, table, Some(made_up)).await.is_ok());
     }

@@ -143,6 +143,13 @@ pub struct RowScan {
     pub cursor: Option<String>,
 }
 
+impl From<RowScan> for Scan {
+    fn from(RowScan { rows, cursor }: RowScan) -> Self {
+        let keys = rows.into_iter().map(|(key, _)| key).collect();
+        Self { keys, cursor }
+    }
+}
+
 /// The sources whose indexes replicas say they have changed, in no order, and the store's time.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Hints {

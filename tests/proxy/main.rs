@@ -23,6 +23,7 @@ mod bad_input;
 mod batches;
 mod capacity;
 mod cli;
+mod compact;
 mod config;
 mod console;
 mod credentials;

@@ -17,7 +17,7 @@ use crate::admin::http_io::HttpError;
 use crate::admin::locate::candidate_keys;
 use crate::admin::wire::{self, EventsQuery, State};
 use crate::admin::{Admin, list};
-use crate::model::parse_time;
+use crate::model::{Key, parse_time};
 
 const ROWS: usize = 50;
 /// How long a search runs before the page shows what it has, with a link to continue.
@@ -102,14 +102,11 @@ async fn search(admin: &Admin, fields: &Fields) -> Result<Found, Error> {
         limit: None,
     };
     let began = Instant::now();
-    let exact = query
-        .find
-        .as_deref()
-        .map(candidate_keys)
-        .unwrap_or_default();
+    let id = typed("find");
+    let exact = id.map(candidate_keys).unwrap_or_default();
     let is_exact = |event: &wire::Summary| {
-        let key = event.element.as_ref().unwrap_or(&event.key);
-        exact.iter().any(|exact| exact.as_str() == key)
+        let key = Key::verbatim(event.element.as_ref().unwrap_or(&event.key));
+        exact.contains(&key) || id.is_some_and(|id| key.has_part(id))
     };
     let mut found = Found::default();
     loop {
@@ -123,7 +120,7 @@ async fn search(admin: &Admin, fields: &Fields) -> Result<Found, Error> {
         }
         found.events.extend(page.events);
         found.next = page.next;
-        // Whoever typed a whole key does not wait for the keys that contain it.
+        // Whoever typed a whole key or id does not wait for the keys that contain it.
         let is_answered = found.events.len() < ROWS && found.events.iter().any(is_exact);
         if found.next.is_none() || is_answered || began.elapsed() >= MAX_SEARCH_TIME {
             return Ok(found);

@@ -3,12 +3,13 @@
 use percent_encoding::percent_decode_str;
 use unicode_normalization::UnicodeNormalization;
 
+use super::guess;
 use crate::admin::locate::{self, LocatedEvent};
 use crate::db::Requests;
 use crate::model::Key;
 use crate::resources::cpu;
-use crate::rules::Labels;
-use crate::source::{ELEMENTS_LABEL, may_be_cut};
+use crate::rules::{Event, Labels};
+use crate::source::{ELEMENTS_LABEL, Source, may_be_cut};
 use crate::store::StoreError;
 
 const SHORTENED_KEY: &str = "some keys are over 256 bytes, and only their first 128 were \
@@ -47,6 +48,11 @@ impl Needle {
         locate::candidate_keys(&self.typed)
     }
 
+    /// The keys that the text may be one part of, if they are like these.
+    pub fn as_part_of_keys_like(&self, sample: &[Key]) -> Vec<Key> {
+        guess::keys_with_id(&self.typed, sample)
+    }
+
     pub fn judge_key(&self, key: &Key) -> Verdict {
         let text = key.as_str();
         let is_decoded_match = || self.is_in(&percent_decode_str(text).decode_utf8_lossy());
@@ -63,20 +69,27 @@ impl Needle {
 
     /// Judges an event by its key and labels, and a batch also by its stored request.
     pub async fn judge(&self, found: &LocatedEvent<'_>) -> Result<Verdict, StoreError> {
-        let by_key = self.judge_key(found.row.key());
-        let labels = &found.event.labels;
-        if matches!(by_key, Verdict::Match) || self.is_in_labels(labels) {
-            return Ok(Verdict::Match);
+        match self.judge_row(&found.context.source, found.row.key(), &found.event) {
+            Some(verdict) => Ok(verdict),
+            None => self.judge_request(found).await,
         }
-        if found.event.sealed.is_some() {
-            return Ok(Verdict::Unsure(ENCRYPTED_LABELS));
+    }
+
+    /// Returns `None` if only the event's stored request can tell.
+    pub fn judge_row(&self, source: &Source, key: &Key, event: &Event) -> Option<Verdict> {
+        let by_key = self.judge_key(key);
+        if matches!(by_key, Verdict::Match) || self.is_in_labels(&event.labels) {
+            return Some(Verdict::Match);
         }
-        if is_stored_batch(found) {
-            return self.judge_request(found).await;
+        if event.sealed.is_some() {
+            return Some(Verdict::Unsure(ENCRYPTED_LABELS));
+        }
+        if source.batch.is_some() && event.request.is_some() {
+            return None;
         }
         // The keys that the `elements` label leaves out have rows of their own.
         let is_cut = |(name, value): &(String, String)| name != ELEMENTS_LABEL && may_be_cut(value);
-        Ok(match labels.iter().any(is_cut) {
+        Some(match event.labels.iter().any(is_cut) {
             true => Verdict::Unsure(CUT_LABEL),
             false => by_key,
         })
@@ -84,7 +97,7 @@ impl Needle {
 
     async fn judge_request(&self, found: &LocatedEvent<'_>) -> Result<Verdict, StoreError> {
         let request = match Requests::of(found.events).read(&found.row).await {
-            Err(StoreError::Unreadable(_) | StoreError::KeyMissing(_)) => {
+            Err(error) if error.is_undecodable() => {
                 return Ok(Verdict::Unsure(UNREADABLE_BATCH));
             }
             read => read?.0,

@@ -176,5 +176,7 @@ fn store() -> Value {
             /// How long to wait for the replicas and the file.
             "timeout": duration(),
         },
+        /// Whether Redis packs completed events, which then take less than a third of the memory.
+        "compact": flag(),
     }
 }

@@ -11,10 +11,17 @@ use super::link::{Link, Parameter};
 use super::wire::{bigint, column, letter, millis, text};
 use crate::model::{Key, Millis};
 use crate::store::{
-    Hints, IndexEntry, IndexId, IndexStats, Range, Scan, SourceId, Stats, StoreError, Table,
+    self, Hints, IndexEntry, IndexId, IndexStats, Range, Revision, RowScan, SourceId, Stats,
+    StoreError, Table,
 };
 
 const SCAN_STEP: usize = 500;
+/// A large value is left out, which bounds the reply. The subquery reads the clock only once.
+const SCAN: &str = "
+    SELECT key, (expires_at <= (SELECT oncegate.now())) IS NOT TRUE, revision, written_at,
+        CASE WHEN length(value) <= 16384 THEN value END
+    FROM oncegate.rows WHERE (namespace, source, kind) = ($1, $2, $3) AND key >= $4
+    ORDER BY key LIMIT $5";
 /// How long other replicas pass over the entries that this one has reserved.
 const RESERVATION_MILLIS: i64 = 2000;
 
@@ -114,13 +121,13 @@ impl Queries {
         })
     }
 
-    /// Takes one step over a table's keys. The cursor is the next key, in hex.
+    /// Takes one step over a table's rows. The cursor is the next key, in hex.
     pub async fn scan(
         &self,
         source: &str,
         table: Table,
         cursor: Option<&str>,
-    ) -> Result<Scan, StoreError> {
+    ) -> Result<RowScan, StoreError> {
         let from = cursor.and_then(|hex| HEXLOWER.decode(hex.as_bytes()).ok());
         let from = String::from_utf8(from.unwrap_or_default()).unwrap_or_default();
         let (table, from, limit) = (letter(table.0), text(&from), SCAN_STEP as i64 + 1);
@@ -131,17 +138,19 @@ impl Queries {
             (&from, Type::TEXT),
             (&limit, Type::INT8),
         ];
-        let statement = "SELECT * FROM oncegate.scan($1, $2, $3, $4, $5)";
-        let rows = self.link.query(statement, &parameters).await?;
-        let mut keys = Vec::new();
+        let rows = self.link.query(SCAN, &parameters).await?;
+        let mut found = Vec::new();
         for row in rows.iter().take(SCAN_STEP) {
             if column(row, 1)? {
-                keys.push(Key::verbatim(column(row, 0)?));
+                found.push((Key::verbatim(column(row, 0)?), scanned_row(row)?));
             }
         }
         let next = rows.get(SCAN_STEP).map(|row| column::<&str>(row, 0));
         let cursor = next.transpose()?.map(|key| HEXLOWER.encode(key.as_bytes()));
-        Ok(Scan { keys, cursor })
+        Ok(RowScan {
+            rows: found,
+            cursor,
+        })
     }
 
     pub async fn register_sources(&self, in_use: &[SourceId]) -> Result<Vec<SourceId>, StoreError> {
@@ -180,4 +189,14 @@ fn sorted(sources: &[SourceId]) -> Vec<&str> {
 fn sources(row: &Row, position: usize) -> Result<Vec<SourceId>, StoreError> {
     let names: Vec<&str> = column(row, position)?;
     Ok(names.into_iter().map(SourceId::from).collect())
+}
+
+fn scanned_row(row: &Row) -> Result<Option<store::Row>, StoreError> {
+    let revision = Revision(column::<i64>(row, 2)?.to_be_bytes());
+    let written_at = millis(column(row, 3)?);
+    Ok(column::<Option<Vec<u8>>>(row, 4)?.map(|value| store::Row {
+        revision,
+        written_at,
+        value: value.into(),
+    }))
 }

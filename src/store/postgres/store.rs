@@ -16,8 +16,8 @@ use super::wire::{Answer, MAX_BATCHED_BLOB, Op, RowCall};
 use super::{probe, purge};
 use crate::model::Millis;
 use crate::store::{
-    Call, Health, Hints, IndexEntry, IndexId, IndexRef, Range, Revision, Row, RowKey, Scan,
-    Snapshot, SourceId, Stats, Store, StoreError, StoreSettings, Swap, Table, Write,
+    Call, Health, Hints, IndexEntry, IndexId, IndexRef, Range, Revision, Row, RowKey, RowScan,
+    Scan, Snapshot, SourceId, Stats, Store, StoreError, StoreSettings, Swap, Table, Write,
 };
 
 /// A handle to the store in PostgreSQL.
@@ -133,6 +133,15 @@ impl Store for Postgres {
         table: Table,
         cursor: Option<&'a str>,
     ) -> Call<'a, Scan> {
+        Box::pin(async move { Ok(self.scan_rows(source, table, cursor).await?.into()) })
+    }
+
+    fn scan_rows<'a>(
+        &'a self,
+        source: &'a SourceId,
+        table: Table,
+        cursor: Option<&'a str>,
+    ) -> Call<'a, RowScan> {
         Box::pin(self.queries.scan(source, table, cursor))
     }
 

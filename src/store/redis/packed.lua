@@ -9,18 +9,18 @@ local function open_packed(now)
   local SUMMARY = '#' -- the field with a bucket's first and last expiry
   -- Counts of fields. Redis keeps a hash of up to 128 in one allocation.
   local MOST, SPLIT_ABOVE, MERGED_MOST, MERGE_BELOW = 128, 96, 64, 24
-  local NEVER = 2 ^ 47
-  local TTL_UNITS = { [0] = 1, 1000, 60000, 3600000, 86400000 }
+  local NEVER, SHAPE = 2 ^ 47, 2 ^ 44 -- an entry's shape is in the bits above its time
+  local TTL_UNITS = { [0] = 1, 50, 1000, 60000, 3600000, 86400000 }
 
   local call, try, decode, encode, keys = redis.call, redis.pcall, struct.unpack, struct.pack, KEYS
 
   local function failed(reply) return type(reply) == 'table' and reply.err end
 
   local function expiry_of(entry)
-    if #entry < 9 then return NEVER end
-    local written_at, ttl = decode('>I6H', entry)
+    if #entry < 8 then return NEVER end
+    local shape_and_time, ttl = decode('>I6H', entry)
     local unit = TTL_UNITS[math.floor(ttl / 8192)]
-    return unit and written_at + ttl % 8192 * unit or NEVER
+    return unit and shape_and_time % SHAPE + ttl % 8192 * unit or NEVER
   end
 
   local function expire_at(key, time)
@@ -169,12 +169,13 @@ local function open_packed(now)
   -- Returns false if the bucket cannot take the row, which must then have a key of its own.
   function packed.put(slot)
     local directory, bucket = slot.directory, slot.bucket
-    local ttl, body, time, split_parent, split_child, merge_parent, merge_child =
-      decode('>HBc0I6HHHH', slot.place, slot.rest)
-    local entry = encode('>I6H', now, ttl) .. body
-    if body:byte() ~= 0 then
-      local age = math.abs(now - time)
-      entry = entry .. encode(age < 2 ^ 15 and '>i2' or age < 2 ^ 31 and '>i4' or '>i6', now - time)
+    local shape, ttl, body, time, split_parent, split_child, merge_parent, merge_child =
+      decode('>BHBc0I6HHHH', slot.place, slot.rest)
+    local entry = encode('>I6H', shape * SHAPE + now, ttl) .. body
+    if shape ~= 0 then
+      local age, width = now - time, 1
+      while math.abs(age) >= 256 ^ width / 2 do width = width + 1 end
+      entry = entry .. encode('>i' .. width, age)
     end
     local expiry = expiry_of(entry)
     -- Entries are purged, and the directory's life extended, only this often.

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use arc_swap::ArcSwap;
 use bytes::Bytes;
-use futures_util::future::try_join_all;
+use futures_util::future::{TryFutureExt, try_join_all};
 use redis::cmd;
 use tokio::task::JoinSet;
 
@@ -230,12 +230,8 @@ impl Store for Redis {
         table: Table,
         cursor: Option<&'a str>,
     ) -> Call<'a, Scan> {
-        Box::pin(async move {
-            let scanner = self.scanner(source, table, Detail::Key);
-            let RowScan { rows, cursor } = scanner.step(cursor).await?;
-            let keys = rows.into_iter().map(|(key, _)| key).collect();
-            Ok(Scan { keys, cursor })
-        })
+        let step = self.scanner(source, table, Detail::Key).step(cursor);
+        Box::pin(step.map_ok(Scan::from))
     }
 
     fn scan_rows<'a>(

@@ -182,6 +182,7 @@ impl<'a> Request<'a> {
         place.put_u16(bucket(size.bucket_of(hash)));
         put_prefixed(&mut place, 1, &field);
         if let Some(draft) = draft {
+            place.put_u8(draft.shape);
             place.put_u16(draft.ttl);
             put_prefixed(&mut place, 1, &draft.body);
             place.put_uint(draft.time, 6);

@@ -15,8 +15,8 @@ use super::tables::Tables;
 use super::writer::{self, BusySince, Job, JobReceiver, Scrub, Writer};
 use crate::model::Millis;
 use crate::store::{
-    Call, Health, Hints, IndexEntry, IndexId, IndexRef, Range, Revision, Row, RowKey, Scan,
-    Snapshot, SourceId, Stats, Store, StoreError, Swap, Table, Write,
+    Call, Health, Hints, IndexEntry, IndexId, IndexRef, Range, Revision, Row, RowKey, RowScan,
+    Scan, Snapshot, SourceId, Stats, Store, StoreError, Swap, Table, Write,
 };
 
 const QUEUE_CAPACITY: usize = 8192;
@@ -176,6 +176,15 @@ impl Store for Sqlite {
         table: Table,
         cursor: Option<&'a str>,
     ) -> Call<'a, Scan> {
+        Box::pin(async move { Ok(self.scan_rows(source, table, cursor).await?.into()) })
+    }
+
+    fn scan_rows<'a>(
+        &'a self,
+        source: &'a SourceId,
+        table: Table,
+        cursor: Option<&'a str>,
+    ) -> Call<'a, RowScan> {
         let source = source.clone();
         let cursor = cursor.map(str::to_owned);
         self.call(move |tables| tables.scan(&source, table, cursor.as_deref()))

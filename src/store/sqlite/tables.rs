@@ -13,8 +13,8 @@ use super::disk::Disk;
 use super::pages::Pages;
 use crate::model::{Key, Millis};
 use crate::store::{
-    Blob, IndexEntry, IndexId, IndexRef, IndexStats, Range, Revision, Row, RowKey, Scan, Snapshot,
-    SourceId, StoreError, Swap, Table, Write,
+    Blob, IndexEntry, IndexId, IndexRef, IndexStats, Range, Revision, Row, RowKey, RowScan,
+    Snapshot, SourceId, StoreError, Swap, Table, Write,
 };
 
 const SCAN_STEP: usize = 500;
@@ -200,22 +200,24 @@ impl Tables<'_> {
         Ok(stats?.unwrap_or_default())
     }
 
-    /// Takes one step over a table's keys. The cursor is the next key, in hex.
-    pub fn scan(&self, source: &str, table: Table, cursor: Option<&str>) -> Result<Scan> {
+    /// Takes one step over a table's rows. The cursor is the next key, in hex.
+    pub fn scan(&self, source: &str, table: Table, cursor: Option<&str>) -> Result<RowScan> {
         let from = cursor.and_then(|hex| HEXLOWER.decode(hex.as_bytes()).ok());
         let from = String::from_utf8(from.unwrap_or_default()).unwrap_or_default();
-        let mut rows = self.all(
-            "SELECT key, expires FROM cells WHERE scope = ? AND kind = ? AND key >= ?
-             ORDER BY key LIMIT ?",
+        let mut found = self.all(
+            "SELECT key, revision, stamp, value, expires FROM cells
+             WHERE scope = ? AND kind = ? AND key >= ? ORDER BY key LIMIT ?",
             (source, table.0, from, SCAN_STEP as i64 + 1),
-            |row| Ok((Key::verbatim(row.get_ref(0)?.as_str()?), row.get(1)?)),
+            |row| Ok((Key::verbatim(row.get_ref(0)?.as_str()?), self.if_live(row)?)),
         )?;
-        let next = rows.get(SCAN_STEP);
+        let next = found.get(SCAN_STEP);
         let cursor = next.map(|(key, _)| HEXLOWER.encode(key.as_str().as_bytes()));
-        rows.truncate(SCAN_STEP);
-        rows.retain(|(_, expires)| self.is_live(*expires));
-        let keys = rows.into_iter().map(|(key, _)| key).collect();
-        Ok(Scan { keys, cursor })
+        found.truncate(SCAN_STEP);
+        found.retain(|(_, row)| row.is_some());
+        Ok(RowScan {
+            rows: found,
+            cursor,
+        })
     }
 
     pub fn register_sources(&self, in_use: &[SourceId]) -> Result<Vec<SourceId>> {
@@ -259,17 +261,22 @@ impl Tables<'_> {
              WHERE scope = ? AND kind = ? AND key = ?",
             address(row_key),
             |row| {
-                let found = Row {
-                    revision: Revision(row.get(1)?),
-                    written_at: millis(row.get(2)?),
-                    value: row.get::<_, Vec<u8>>(3)?.into(),
-                };
                 Ok(StoredRow {
                     id: row.get(0)?,
-                    live: self.is_live(row.get(4)?).then_some(found),
+                    live: self.if_live(row)?,
                 })
             },
         )
+    }
+
+    /// Reads the columns `revision, stamp, value, expires`, which follow the first.
+    fn if_live(&self, row: &rusqlite::Row) -> Result<Option<Row>> {
+        let found = Row {
+            revision: Revision(row.get(1)?),
+            written_at: millis(row.get(2)?),
+            value: row.get::<_, Vec<u8>>(3)?.into(),
+        };
+        Ok(self.is_live(row.get(4)?).then_some(found))
     }
 
     fn delete_entry(&self, row_key: &RowKey, IndexRef { index, bytes }: IndexRef) -> Result<bool> {

@@ -12,6 +12,7 @@ on_both_stores!(
     long_ids_and_other_spellings_are_found,
     an_event_is_shown_by_the_senders_own_id,
     a_list_of_the_senders_own_ids_is_reconciled,
+    a_search_makes_no_call_for_each_completed_event,
 );
 
 const BATCHES: &str = "batch: { items: 'json:' }\nlabels: { order: 'json:/order' }";
@@ -153,4 +154,30 @@ fn a_spooled_event_is_shown_by_its_id_while_the_store_is_down() {
     events(&gate, "show stripe evt_2")
         .exits(2)
         .never_shows("has no event");
+}
+
+fn a_search_makes_no_call_for_each_completed_event(store: Store) {
+    let rig = Rig::new(store).admin().source("github", "provider: github");
+    let gate = rig.start();
+    let load = Load::of(&[&gate], Hook::github);
+    load.advance(300);
+    let ids = load.finish();
+    gate.send(&Hook::github("Guid-*")).is(200, "forwarded");
+    let reads = || {
+        let query = "oncegate_store_duration_seconds_count operation=read";
+        gate.metrics().get(query).unwrap_or(0.0)
+    };
+    let before = reads();
+    assert_eq!(find(&gate, "UID-*"), ["7~push~Guid-*"]);
+    assert_eq!(find(&gate, "*").len(), 1);
+    assert!(reads() - before < 20.0, "{} reads", reads() - before);
+
+    // The id alone leads to its event, ahead of all those that merely contain it.
+    let id = ids.iter().rfind(|id| id.ends_with("_1")).unwrap();
+    gate.send(&Hook::github(&format!("a_{id}")))
+        .is(200, "forwarded");
+    let found = find(&gate, id);
+    assert_eq!(found[0], format!("7~push~{id}"));
+    let containing = ids.iter().filter(|other| other.contains(id.as_str()));
+    assert_eq!(found.len(), containing.count() + 1);
 }

@@ -1,12 +1,13 @@
 //! The entry of a packed row.
 //!
-//! | Bytes | What they hold |
+//! | Bits | What they hold |
 //! |---|---|
-//! | 6 | The time of the write |
-//! | 2 | The time to live: three bits for a unit, and thirteen for how many |
-//! | 1 | 0 if the whole value follows, or else the shape of a short one |
+//! | 4 | 0 if the whole value follows, or else the shape of a short one |
+//! | 44 | The time of the write |
+//! | 3 | The unit of the time to live |
+//! | 13 | How many of that unit |
 //!
-//! The first eight bytes serve as the row's revision.
+//! These eight bytes also serve as the row's revision.
 //!
 //! Nearly every final value is 2, any four bytes, a recent time as a varint, 1, and then 0 or 1. Its
 //! short form is the four bytes, and then the time of the write less that time. `packed.lua` adds
@@ -22,12 +23,14 @@ use crate::store::{Blob, Revision, Row, Write};
 
 const HEADER: usize = 8;
 const WHOLE: u8 = 0;
+const TIME_BITS: u32 = 44;
 /// In milliseconds. The unit after these means forever.
-const TTL_UNITS: [u64; 5] = [1, 1000, 60_000, 3_600_000, 86_400_000];
+const TTL_UNITS: [u64; 6] = [1, 50, 1000, 60_000, 3_600_000, 86_400_000];
 const TTL_COUNT_BITS: u32 = 13;
 
 /// What `packed.lua` needs to make an entry.
 pub struct Draft {
+    pub shape: u8,
     pub ttl: u16,
     pub body: Vec<u8>,
     /// The time in a short value.
@@ -39,13 +42,17 @@ impl Draft {
     pub fn of(write: &Write) -> Option<Self> {
         let stands_alone =
             write.add_entry.is_none() && matches!(write.blob, Blob::None | Blob::Drop);
-        if !write.is_final || !stands_alone || HEADER + 1 + write.value.len() > MAX_LENGTH {
+        if !write.is_final || !stands_alone || HEADER + write.value.len() > MAX_LENGTH {
             return None;
         }
-        let whole = || ([&[WHOLE], &write.value[..]].concat(), 0);
-        let (body, time) = shorten(&write.value).unwrap_or_else(whole);
-        let ttl = encode_ttl(write.ttl)?;
-        Some(Self { ttl, body, time })
+        let whole = || (WHOLE, write.value.to_vec(), 0);
+        let (shape, body, time) = shorten(&write.value).unwrap_or_else(whole);
+        Some(Self {
+            shape,
+            ttl: encode_ttl(write.ttl)?,
+            body,
+            time,
+        })
     }
 }
 
@@ -59,11 +66,12 @@ impl Entry {
     pub fn decode(entry: &[u8]) -> Option<Self> {
         let (header, body) = entry.split_first_chunk::<HEADER>()?;
         let mut fields = header.as_slice();
-        let written_at = Millis(fields.try_get_uint(6).ok()?);
+        let shape_and_time = fields.try_get_uint(6).ok()?;
+        let written_at = Millis(shape_and_time % (1 << TIME_BITS));
         let ttl = decode_ttl(fields.try_get_u16().ok()?);
-        let value = match body {
-            [WHOLE, value @ ..] => Bytes::copy_from_slice(value),
-            short => restore(short, written_at)?,
+        let value = match (shape_and_time >> TIME_BITS) as u8 {
+            WHOLE => Bytes::copy_from_slice(body),
+            shape => restore(shape, body, written_at)?,
         };
         Some(Self {
             expiry: ttl.map(|ttl| written_at + ttl),
@@ -80,20 +88,21 @@ impl Entry {
     }
 }
 
-fn shorten(value: &[u8]) -> Option<(Vec<u8>, u64)> {
+/// Returns the shape, the four bytes and the time.
+fn shorten(value: &[u8]) -> Option<(u8, Vec<u8>, u64)> {
     let &[2, a, b, c, d, ref varint @ .., 1, flag @ (0 | 1)] = value else {
         return None;
     };
     let add = |time: u64, byte: &u8| time << 7 | u64::from(byte & 0x7f);
     let time = varint.iter().rev().fold(0, add);
-    (*varint == to_varint(time)).then(|| (vec![1 + flag, a, b, c, d], time))
+    (*varint == to_varint(time)).then(|| (1 + flag, vec![a, b, c, d], time))
 }
 
-fn restore(short: &[u8], written_at: Millis) -> Option<Bytes> {
-    let &[shape @ (1 | 2), a, b, c, d, ref age @ ..] = short else {
+fn restore(shape: u8, short: &[u8], written_at: Millis) -> Option<Bytes> {
+    let (1 | 2, &[a, b, c, d, ref age @ ..]) = (shape, short) else {
         return None;
     };
-    let width = Some(age.len()).filter(|width| matches!(width, 2 | 4 | 6))?;
+    let width = Some(age.len()).filter(|width| matches!(width, 1..=6))?;
     let age = { age }.try_get_int(width).ok()?;
     let time = to_varint(written_at.0.checked_add_signed(-age)?);
     Some(

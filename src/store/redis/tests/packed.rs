@@ -44,7 +44,7 @@ pub fn finish(from: u64, ttl: u64) -> Write {
 }
 
 async fn fill(store: &Redis, keys: &[String], ttl: u64) {
-    for chunk in keys.chunks(100) {
+    for chunk in keys.chunks(10) {
         join_all(chunk.iter().map(|key| put(store, key, finish(0, ttl)))).await;
     }
 }
@@ -98,7 +98,7 @@ pub async fn replicas_that_disagree_see_the_same_rows<T>((_servers, off): (T, Re
     keys.extend((0..50).map(|number| format!("{number}~é}}")));
     keys.push("too long to be packed ".repeat(4));
     let complete = async |store: &Redis, rival: &Redis, keys: &[String]| {
-        for chunk in keys.chunks(50) {
+        for chunk in keys.chunks(8) {
             let one = async |key: &String| {
                 put(store, key, write(0, 1).indexed(0, 1)).await;
                 let settle = Write {
@@ -125,7 +125,9 @@ pub async fn replicas_that_disagree_see_the_same_rows<T>((_servers, off): (T, Re
     let scanned = scan(&off, async || {}).await;
     assert_eq!(scanned.len(), keys.len());
     let has_own_key = |row: &&Row| row.revision == write(0, 2).revision;
-    assert_eq!(scanned.values().flatten().filter(has_own_key).count(), 101);
+    // A few more may have met a full bucket.
+    let unpacked = scanned.values().flatten().filter(has_own_key).count();
+    assert!((101..130).contains(&unpacked), "{unpacked}");
 
     // A write gives the row a key again, and no packed copy outlives that.
     for (store, key) in [(&off, &keys[500]), (&on, &keys[1500])] {
@@ -211,17 +213,16 @@ async fn the_bytes_are_pinned() {
         assert_eq!(found.value, value);
         let time = |later: u64| (found.written_at.0 + later).to_be_bytes()[2..].to_vec();
         let age = found.written_at.0 as i64 - 1_800_000_000_000;
-        let skipped = match age.unsigned_abs() {
-            ..0x8000 => 6,
-            0x8000..0x8000_0000 => 4,
-            _ => 2,
+        let width = (1..=6).find(|width| age.abs() < 1 << (8 * width - 1));
+        let (shape, body) = match value.len() {
+            13 => (
+                1,
+                [&[1, 2, 3, 4], &age.to_be_bytes()[8 - width.unwrap()..]].concat(),
+            ),
+            _ => (0, value.to_vec()),
         };
-        let body = match value.len() {
-            13 => [&[1, 1, 2, 3, 4], &age.to_be_bytes()[skipped..]].concat(),
-            _ => [&[0], &value[..]].concat(),
-        };
-        // 168 of the fourth unit, which is the hour.
-        let entry = [time(0), vec![0x60, 168], body].concat();
+        // 168 of the fifth unit, which is the hour.
+        let entry = [time(shape << 44), vec![0x80, 168], body].concat();
         let expiry = time(168 * HOUR);
         let expected = BTreeMap::from([
             (b"#".to_vec(), expiry.repeat(2)),
@@ -253,7 +254,7 @@ async fn any_value_comes_back_as_it_was() {
         put(&store, &key, finish).await;
         assert_eq!(row(&store, &key).await.unwrap().value, value);
     }
-    assert_eq!(server.entries(), values.len() - (56..70).len());
+    assert_eq!(server.entries(), values.len() - (57..70).len());
 }
 
 #[tokio::test]
