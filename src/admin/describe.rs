@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::locate::LocatedEvent;
 use super::wire::{Entry, EntryKind, State, Summary};
 use crate::model::Millis;
+use crate::rules::lifecycle::is_parked;
 use crate::rules::{self, AttemptResult, Event, Lookups, Note, UnknownReason};
 
 pub fn instant(time: Millis) -> Timestamp {
@@ -30,6 +31,7 @@ pub fn summary(found: &LocatedEvent) -> Summary {
         changed_at: instant(event.written),
         completed_at: event.completed_at().map(instant),
         next_attempt_at: match event.state {
+            _ if is_parked(event) => None,
             rules::State::Queued { due } if found.state == State::Queued => Some(instant(due)),
             _ => None,
         },
@@ -55,6 +57,12 @@ fn reason(state: State, event: &Event, sender_retries: bool) -> String {
     let reason = match (state, cause) {
         (State::InProgress, _) => "it is on its way to the app".into(),
         (State::Spooled, _) => "it came while the store was down, and waits on disk".into(),
+        (State::Queued, Some(cause)) if is_parked(event) => {
+            format!("{cause}; it waits for its turn")
+        }
+        (State::Queued, None) if is_parked(event) => {
+            "it is stored, and waits for its turn among the events of its record".into()
+        }
         (State::Queued, Some(cause)) => format!("{cause}; it waits for its next attempt"),
         (State::Queued, None) => "it is stored, and waits for its first attempt".into(),
         (State::Failed, Some(cause)) if sender_retries && !event.acknowledged => {

@@ -45,6 +45,8 @@ pub(super) struct LocalState {
     pub arrivals: Arrivals,
     pub changes: Changes,
     pub last_stats: Mutex<Option<SourceStats>>,
+    /// As in `SourceStats`. Only a visit to the lines can tell.
+    pub parked_since: Mutex<Option<Millis>>,
 }
 
 impl Database {

@@ -13,6 +13,7 @@ use super::stored::Stored;
 use super::versioned::Versioned;
 use crate::model::{Key, Millis};
 use crate::rules::lifecycle::RequestSize;
+use crate::rules::record::PARKED_BEFORE;
 use crate::rules::{Event, Transition};
 use crate::settings::{Capacity, Retention};
 use crate::store::{Blob, IndexRef, Revision, Row, RowKey, SourceId, StoreError, Swap, Write};
@@ -108,8 +109,19 @@ impl EventStore {
         &self,
         keys: Vec<Key>,
     ) -> Result<Vec<Versioned<S>>, StoreError> {
+        self.read_each(keys).await?.into_iter().collect()
+    }
+
+    /// As `read_many`, but a row that cannot be decoded does not hide the others.
+    pub async fn read_each<S: Stored>(
+        &self,
+        keys: Vec<Key>,
+    ) -> Result<Vec<Result<Versioned<S>, StoreError>>, StoreError> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
         let db = &self.db;
-        let mut rows: Vec<_> = keys
+        let rows: Vec<_> = keys
             .into_iter()
             .map(|key| self.assume_absent(key))
             .collect();
@@ -119,11 +131,11 @@ impl EventStore {
         let snapshots = db
             .measured(operation, db.store.read_many(&row_keys))
             .await?;
-        for (row, snapshot) in rows.iter_mut().zip(snapshots) {
-            row.load(snapshot, db)
-                .inspect_err(|_| db.metrics.count_error(Operation::Read))?;
-        }
-        Ok(rows)
+        let load = |(mut row, snapshot): (Versioned<S>, _)| {
+            let loaded = row.load(snapshot, db).map(|()| row);
+            loaded.inspect_err(|_| db.metrics.count_error(Operation::Read))
+        };
+        Ok(rows.into_iter().zip(snapshots).map(load).collect())
     }
 
     /// Reads the row again.
@@ -240,6 +252,7 @@ impl EventStore {
         let _reservation = upload.map(|request| self.local.usage.reserve(request.size()));
         let revision = write.revision;
         let added = write.add_entry.map(|(index_ref, _)| index_ref);
+        let is_parked = write.add_entry.is_some_and(|(_, due)| due < PARKED_BEFORE);
         let is_indexed = added.or(write.remove_entry).is_some();
         let swap = db.measured(operation, db.store.swap(&row.row_key, write));
         let swap = match is_indexed {
@@ -266,7 +279,7 @@ impl EventStore {
             if upload.is_some() {
                 self.local.usage.add(entry);
             }
-            if entry.index == StateIndex::Queued.id() {
+            if entry.index == StateIndex::Queued.id() && !is_parked {
                 self.wake_queue();
             }
         }

@@ -6,9 +6,10 @@ use strum::VariantArray;
 
 use super::state_index::FOREVER;
 use super::stored::Stored;
-use super::{EventStore, SourceStats, StateIndex, Versioned};
+use super::{EventStore, SourceStats, StateIndex, Versioned, tickets};
 use crate::model::{Key, Millis};
 use crate::rules::Event;
+use crate::rules::record::PARKED_BEFORE;
 use crate::store::{IndexEntry, IndexRef, Range, StoreError};
 use crate::telemetry::Operation;
 
@@ -43,22 +44,53 @@ impl<'a> Indexes<'a> {
             .await
     }
 
-    /// Returns queued entries up to the score `until`, in order, for this replica to deliver.
+    /// Returns queued entries that are not parked, up to the score `until`, in order.
+    pub async fn range_queued(
+        self,
+        after: Option<(Millis, &Key)>,
+        until: Option<Millis>,
+        limit: usize,
+    ) -> Result<Vec<IndexEntry>, StoreError> {
+        let past_parked = (PARKED_BEFORE, &Key::verbatim(""));
+        let after = after.or(Some(past_parked));
+        self.range(StateIndex::Queued, after, until, limit).await
+    }
+
+    /// As `range_queued`, for this replica to deliver.
     pub async fn reserve_queued(
         self,
         after: Option<(Millis, &Key)>,
         until: Millis,
         limit: usize,
     ) -> Result<Vec<IndexEntry>, StoreError> {
+        let past_parked = (PARKED_BEFORE, &Key::verbatim(""));
         let range = Range {
             source: &self.0.source,
             index: StateIndex::Queued.id(),
-            after,
+            after: after.or(Some(past_parked)),
             until,
             limit,
         };
         let db = &self.0.db;
         db.measured(Operation::List, db.store.reserve(range)).await
+    }
+
+    /// Returns parked entries, from the line after the one whose events are due at `last`.
+    pub async fn range_parked(
+        self,
+        last: Millis,
+        limit: usize,
+    ) -> Result<Vec<IndexEntry>, StoreError> {
+        let after = Some((Millis(last.0 + 1), &Key::verbatim("")));
+        let until = Some(PARKED_BEFORE);
+        self.range(StateIndex::Queued, after, until, limit).await
+    }
+
+    /// Notes when the oldest event at the front of a line came, for the next count.
+    pub fn set_parked_since(self, since: Option<Millis>) {
+        if std::mem::replace(&mut *self.0.local.parked_since.lock(), since) != since {
+            self.0.db.recount(std::slice::from_ref(&self.0.source));
+        }
     }
 
     /// Removes an entry whose event, as `row` has it, does not belong in the index because it
@@ -97,14 +129,26 @@ impl<'a> Indexes<'a> {
         let ids: Vec<_> = StateIndex::VARIANTS
             .iter()
             .map(|index| index.id())
+            .chain([tickets::INDEX])
             .collect();
         let added_before = self.0.local.usage.added();
-        let counted = db
+        let mut counted = db
             .measured(Operation::List, db.store.stats(&self.0.source, &ids))
             .await?;
         db.clock.set(counted.now);
+        let has_tickets = counted.indexes.pop().is_some_and(|it| it.count > 0);
+        let queue = counted.indexes.get_mut(StateIndex::Queued as usize);
+        let queue = queue.filter(|it| it.min_score.is_some_and(|due| due < PARKED_BEFORE));
+        let has_parked = queue.is_some();
+        if let Some(queue) = queue {
+            let first = self.range_queued(None, None, 1).await?;
+            queue.min_score = first.first().map(|entry| entry.score);
+        }
         let stats = SourceStats {
             indexes: counted.indexes,
+            has_tickets,
+            has_parked,
+            parked_since: self.0.local.parked_since.lock().filter(|_| has_parked),
             now: counted.now,
         };
         self.0.local.usage.reset(&stats, added_before);
@@ -118,7 +162,7 @@ impl<'a> Indexes<'a> {
     }
 
     /// Returns how long the first event has been in an index or, for the queue, how long it has
-    /// been due.
+    /// been due or waiting for its turn.
     pub fn oldest(self, stats: &SourceStats, index: StateIndex, lease: Duration) -> Duration {
         let never_expires = stats.on(index).min_score > Some(stats.now + FOREVER * 3 / 4);
         let ttl = self.0.retention.ttl.filter(|_| !never_expires);
@@ -127,9 +171,10 @@ impl<'a> Indexes<'a> {
             StateIndex::Refused | StateIndex::Skipped | StateIndex::Kept => ttl.unwrap_or(FOREVER),
             StateIndex::Queued | StateIndex::NeedsReview | StateIndex::Abandoned => Duration::ZERO,
         };
-        stats
-            .on(index)
-            .min_score
-            .map_or(Duration::ZERO, |score| stats.now.since(score.before(ahead)))
+        let first = match index {
+            StateIndex::Queued => stats.queued_since(),
+            _ => stats.on(index).min_score,
+        };
+        first.map_or(Duration::ZERO, |score| stats.now.since(score.before(ahead)))
     }
 }

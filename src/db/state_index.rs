@@ -18,7 +18,7 @@ pub const FOREVER: Duration = Duration::from_secs(200 * 365 * 86_400);
 pub enum StateIndex {
     /// Claimed events, by the end of their lease.
     InProgress,
-    /// Queued events, by when they are due.
+    /// Queued events, by when they are due. Parked events come first, grouped by their line.
     Queued,
     /// Held events, by when they were first seen.
     NeedsReview,
@@ -67,7 +67,12 @@ impl StateIndex {
 /// The counts of one source's indexes, and the store's time when they were read.
 #[derive(Clone, Debug, Default)]
 pub struct SourceStats {
+    /// The lowest score of the queue is that of an event which is not parked.
     pub(super) indexes: Vec<IndexStats>,
+    pub has_tickets: bool,
+    pub has_parked: bool,
+    /// When the oldest event at the front of a line with parked events came.
+    pub(super) parked_since: Option<Millis>,
     pub now: Millis,
 }
 
@@ -89,6 +94,12 @@ impl SourceStats {
         self.on(index)
             .min_score
             .is_some_and(|score| score <= self.now)
+    }
+
+    /// Since when the queue has had an event that is due, or that waits only for its turn.
+    pub fn queued_since(&self) -> Option<Millis> {
+        let first_due = self.on(StateIndex::Queued).min_score;
+        first_due.into_iter().chain(self.parked_since).min()
     }
 
     /// Events in the state `failed`, which two indexes share.

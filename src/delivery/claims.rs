@@ -23,6 +23,8 @@ pub struct Claim {
     pub(super) asked_at: Instant,
     /// Its place at the app.
     pub(super) permit: Option<Permit>,
+    /// Whether it is the queue's, and not a sender's.
+    pub(super) is_late: bool,
 }
 
 impl Claim {
@@ -32,6 +34,11 @@ impl Claim {
 
     pub fn owner(&self) -> Owner {
         self.owner
+    }
+
+    pub fn with_permit(self, permit: Permit) -> Self {
+        let permit = Some(permit);
+        Self { permit, ..self }
     }
 }
 
@@ -150,28 +157,31 @@ impl Claims {
         }
     }
 
-    /// Claims a queued event that is due. `None` if another replica was quicker or it has left the
-    /// queue; `row` then shows what the store has.
+    /// Claims a queued event that is due, and writes it as `event`. `None` if the row has changed
+    /// since it was read, for then its request may have too.
     pub async fn claim_queued(
         &self,
-        row: &mut Versioned<Event>,
-        permit: Permit,
+        row: &Versioned<Event>,
+        event: &Event,
     ) -> Result<Option<Claim>, Box<ClaimError>> {
-        let mut claim = self.draft(row.key().clone(), new_owner(), Some(permit));
-        let owner = claim.owner;
+        let owner = new_owner();
+        let mut claim = Claim {
+            row: row.clone(),
+            owner,
+            asked_at: Instant::now(),
+            permit: None,
+            is_late: true,
+        };
         let decide = |stored: Option<&Event>, _, now| {
-            lifecycle::claim_queued(stored, owner, &self.source.policy, now)
+            let unchanged = Some(event).filter(|_| stored == row.state());
+            lifecycle::claim_queued(unchanged, owner, &self.source.policy, now)
         };
         let events = &self.events;
         match events
             .update(Operation::Claim, &mut claim.row, None, decide)
             .await
         {
-            Ok(true) => Ok(Some(claim)),
-            Ok(false) => {
-                *row = claim.row;
-                Ok(None)
-            }
+            Ok(is_claimed) => Ok(is_claimed.then_some(claim)),
             Err(error) => Err(ClaimError::new(claim, error)),
         }
     }
@@ -191,6 +201,7 @@ impl Claims {
             owner,
             asked_at: Instant::now(),
             permit,
+            is_late: false,
         }
     }
 

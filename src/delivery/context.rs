@@ -5,12 +5,14 @@ use std::sync::Arc;
 use super::batches::Batches;
 use super::claims::Claims;
 use super::forwarder::Forwarder;
+use super::lines::Lines;
 use super::lookup::AppLookup;
 use super::record_locks::RecordLocks;
 use super::records::Records;
 use super::settler::Settler;
 use super::stored_requests::StoredRequests;
 use super::tasks::Tasks;
+use super::waker::Waker;
 use crate::db::EventStore;
 use crate::fetch::{Fetcher, KeyCache};
 use crate::resources::{Limiter, MemoryBudget};
@@ -43,6 +45,8 @@ pub struct SourceContext {
     pub batches: Batches,
     pub records: Records,
     pub record_locks: RecordLocks,
+    pub lines: Lines,
+    pub waker: Waker,
     pub forwarder: Forwarder,
     pub lookup: AppLookup,
     pub settler: Settler,
@@ -57,13 +61,17 @@ impl From<SourceParts> for SourceContext {
         let source = Arc::new(parts.source);
         let metrics = Arc::new(parts.metrics);
         let events = parts.events;
-        let records = Records::new(&source, &events, &metrics);
+        let lines = Lines::new(&source, &events);
+        let waker = Waker::new(&events, &lines);
+        let records = Records::new(&source, &events, &waker, &metrics);
         Self {
             fetcher: Fetcher::new(parts.key_cache),
             claims: Claims::new(&source, &events, &parts.limiter),
             batches: Batches::new(&source, &events, &metrics),
-            record_locks: RecordLocks::new(&source, &events, &records),
+            record_locks: RecordLocks::new(&source, &events, &records, &lines, &waker),
             records,
+            lines,
+            waker,
             forwarder: Forwarder::new(&source, &parts.app, &parts.limiter, &metrics),
             lookup: AppLookup::new(&source, &parts.app),
             settler: Settler::new(&source, &events, &parts.tasks, &metrics),

@@ -5,11 +5,10 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep};
 
 use super::context::SourceContext;
-use super::records::RecordRows;
 use crate::db::Versioned;
 use crate::model::{Key, Millis};
 use crate::rules::operator::{self, Action, Applied, Command, CommandError};
-use crate::rules::{Event, State, Version};
+use crate::rules::{Event, State, Version, lifecycle};
 use crate::store::StoreError;
 use crate::telemetry::Operation;
 
@@ -52,14 +51,12 @@ pub async fn operate(
     };
     // A repeat does the rest too, since the first try may have ended at its write.
     if let Ok(Applied { event, .. }) = &result {
-        let records = &context.records;
-        records.sync_with(row.key(), &record_keys).await;
         let is_queued = matches!(event.state, State::Queued { .. });
         match &fields {
             Some(fields) if is_queued => {
-                records
-                    .add_waiter(row.key(), event, fields, RecordRows::new())
-                    .await;
+                // If this fails, it is due, and so joins its lines when it is picked up.
+                let since = lifecycle::in_line_since(event);
+                let _ = context.lines.join(row.key(), event, fields, since).await;
             }
             Some(fields) if event.is_settled() => {
                 // If this fails, the elements are remembered for a shorter time.
@@ -67,6 +64,7 @@ pub async fn operate(
             }
             _ => {}
         }
+        context.records.sync_with(row.key(), &record_keys).await;
         if is_queued {
             events.wake_queue();
         }

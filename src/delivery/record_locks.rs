@@ -2,29 +2,34 @@
 
 use std::sync::Arc;
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::{join_all, try_join, try_join_all};
 use tokio::time::Instant;
 
 use super::claims::Claim;
+use super::lines::{Lines, tickets_of};
 use super::poller::Poller;
 use super::records::{RecordLock, RecordRows, Records};
+use super::waker::Waker;
 use crate::db::{EventStore, cas};
 use crate::model::Key;
-use crate::rules::record::{LockRequest, Record, Violation};
+use crate::rules::record::{LineId, Record, Ticket, Violation};
 use crate::rules::{AttemptResult, Event, NotSentReason, OnAppError, OnUnknown, lifecycle};
 use crate::source::{EventFields, Source};
 use crate::store::StoreError;
-
-/// How many waiters may turn out to have left a record's queue before an attempt gives way.
-const MAX_STALE_WAITERS: usize = 32;
 
 /// The locks that one attempt asked for. It must release them, whether or not it got them.
 #[must_use]
 pub struct LockSet<'a> {
     locks: Vec<RecordLock<'a>>,
     event: Event,
-    /// Whether the event stays queued if this attempt fails through no fault of its own.
-    stays_queued: bool,
+    /// What it would hold in its records' lines.
+    tickets: Vec<Ticket>,
+    /// The event that is ahead of it in a line.
+    behind: Option<Key>,
+    /// Whether the records were read during this attempt.
+    is_fresh: bool,
+    /// Whether it comes from the queue, whose worker has found that its turn has come.
+    is_late: bool,
 }
 
 enum Verdict {
@@ -37,14 +42,24 @@ pub struct RecordLocks {
     source: Arc<Source>,
     events: EventStore,
     records: Records,
+    lines: Lines,
+    waker: Waker,
 }
 
 impl RecordLocks {
-    pub(super) fn new(source: &Arc<Source>, events: &EventStore, records: &Records) -> Self {
+    pub(super) fn new(
+        source: &Arc<Source>,
+        events: &EventStore,
+        records: &Records,
+        lines: &Lines,
+        waker: &Waker,
+    ) -> Self {
         Self {
             source: source.clone(),
             events: events.clone(),
             records: records.clone(),
+            lines: lines.clone(),
+            waker: waker.clone(),
         }
     }
 
@@ -55,13 +70,22 @@ impl RecordLocks {
         fields: &EventFields,
         rows: RecordRows,
     ) -> Result<LockSet<'_>, AttemptResult> {
+        let key = claim.row.key();
         let event = claim.row.state().cloned().unwrap_or_default();
-        let locks = self.records.locks_of(claim.row.key(), &event, fields, rows);
+        let tickets = tickets_of(key, fields, lifecycle::in_line_since(&event));
+        let is_late = claim.is_late;
+        let locks = self.records.locks_of(key, &event, fields, rows);
+        let unchecked = if is_late { &[] } else { tickets.as_slice() };
+        let (locks, turn) = try_join(locks, self.lines.turn(unchecked))
+            .await
+            .map_err(store_failed)?;
         Ok(LockSet {
-            locks: locks.await.map_err(store_failed)?,
-            stays_queued: event.is_stored_and_acked()
-                || self.source.policy.on_app_error == OnAppError::Queue,
+            locks,
             event,
+            tickets,
+            behind: turn.behind,
+            is_fresh: !is_late,
+            is_late,
         })
     }
 
@@ -75,8 +99,12 @@ impl RecordLocks {
     ) -> Result<(), AttemptResult> {
         let mut poller = Poller::until(wait_until);
         loop {
-            let events = &self.events;
-            let verdict = cas::run(Acquire { events, set }).await;
+            let rows = set.locks.iter_mut().map(|lock| &mut lock.row).collect();
+            let has_adopted = self.lines.adopt_waiters(rows).await;
+            if has_adopted.map_err(store_failed)? {
+                self.check_lines(set).await.map_err(store_failed)?;
+            }
+            let verdict = cas::run(Acquire { locks: self, set }).await;
             let behind = match verdict.map_err(store_failed)? {
                 Some(Verdict::Granted) => return Ok(()),
                 Some(Verdict::RuleViolated(violation)) => {
@@ -90,20 +118,36 @@ impl RecordLocks {
             if behind.is_none() || !poller.wait().await {
                 return Err(AttemptResult::NotSent(NotSentReason::RecordBusy { behind }));
             }
-            let reads = set
-                .locks
-                .iter_mut()
-                .map(|lock| events.refresh(&mut lock.row));
-            let reads: Vec<_> = reads.collect();
-            try_join_all(reads).await.map_err(store_failed)?;
+            self.refresh(set).await.map_err(store_failed)?;
+            self.check_lines(set).await.map_err(store_failed)?;
         }
     }
 
+    async fn refresh(&self, set: &mut LockSet<'_>) -> Result<(), StoreError> {
+        let rows = set.locks.iter_mut().map(|lock| &mut lock.row);
+        let reads = Vec::from_iter(rows.map(|row| self.events.refresh(row)));
+        try_join_all(reads).await?;
+        set.is_fresh = true;
+        Ok(())
+    }
+
+    async fn check_lines(&self, set: &mut LockSet<'_>) -> Result<(), StoreError> {
+        set.behind = self.lines.turn(&set.tickets).await?.behind;
+        Ok(())
+    }
+
     /// Tells the records how the attempt ended. If that fails, the next event at a record reads
-    /// this one itself.
+    /// this one itself. After a late delivery, it is the worker that moves the lines on.
     pub async fn release(&self, set: LockSet<'_>, result: &AttemptResult) {
         let policy = &self.source.policy;
-        let comes_back = set.stays_queued && lifecycle::keeps_its_place(&set.event, result, policy);
+        let is_late = set.is_late;
+        let stays_queued =
+            set.event.is_stored_and_acked() || policy.on_app_error == OnAppError::Queue;
+        let comes_back = stays_queued && lifecycle::keeps_its_place(&set.event, result, policy);
+        if comes_back {
+            // If this fails, the event gets its tickets when it is next due or its line is empty.
+            let _ = self.lines.add(&set.tickets, !is_late).await;
+        }
         let release = async |mut lock: RecordLock| {
             if result.is_success() {
                 self.records.count_if_unordered(&lock);
@@ -115,8 +159,13 @@ impl RecordLocks {
                 _ => record.release(&lock.request, comes_back),
             };
             let updated = self.records.update(&mut lock.row, Some(lock.rule), change);
-            if updated.await.is_ok() && !comes_back {
-                self.records.wake_next_waiter(&lock.row).await;
+            if updated.await.is_err() {
+                return;
+            }
+            if is_late {
+                self.lines.notes.keep_record(lock.row);
+            } else if lock.draft().is_awaited() && lock.draft().pending().is_none() {
+                let _ = self.waker.wake(LineId::of(lock.row.key())).await;
             }
         };
         join_all(set.locks.into_iter().map(release)).await;
@@ -129,7 +178,7 @@ fn store_failed(_: StoreError) -> AttemptResult {
 
 /// One try at all of an event's locks. Its verdict holds once every record is written.
 struct Acquire<'a, 'b> {
-    events: &'a EventStore,
+    locks: &'a RecordLocks,
     set: &'a mut LockSet<'b>,
 }
 
@@ -137,32 +186,44 @@ impl cas::Transaction for Acquire<'_, '_> {
     type Output = Verdict;
 
     async fn try_once(&mut self) -> Result<Option<Verdict>, StoreError> {
+        let RecordLocks { events, lines, .. } = self.locks;
         let mut drafts: Vec<_> = self.set.locks.iter().map(RecordLock::draft).collect();
         let mut blocker = None;
-        for (position, (lock, draft)) in self.set.locks.iter().zip(&mut drafts).enumerate() {
-            let ahead = find_blocker(self.events, draft, &lock.request, position == 0).await?;
-            blocker = blocker.or(ahead);
+        for (lock, draft) in self.set.locks.iter().zip(&mut drafts) {
+            if let Some(rival) = draft.rival_of(&lock.request).cloned()
+                && draft.learn(&rival, events.read(rival.clone()).await?.state())
+            {
+                blocker = blocker.or(Some(rival));
+            }
         }
+        let blocker = blocker.or_else(|| self.set.behind.clone());
         let verdict = blocker.map_or_else(|| judge(self.set, &drafts), Verdict::Behind);
+        if matches!(verdict, Verdict::RuleViolated(_)) && !self.set.is_fresh {
+            // This verdict may write nothing, and then no conflict would show an old reading.
+            return self.locks.refresh(self.set).await.map(|()| None);
+        }
+        let is_late = self.set.is_late;
         let mut writes = Vec::new();
         for (lock, mut draft) in self.set.locks.iter_mut().zip(drafts) {
             let request = &lock.request;
             match &verdict {
-                Verdict::Granted => draft.grant_lock(request, self.events.now()),
+                Verdict::Granted => {
+                    draft.grant_lock(request, events.now());
+                    if is_late {
+                        let next = lines.notes.next(LineId::of(lock.row.key()));
+                        draft.set_next([&request.event].into_iter().chain(&next));
+                    }
+                }
                 Verdict::RuleViolated(violation) => {
                     draft.set_aside(
                         request,
                         Some(violation).filter(|v| v.rule == lock.rule.name),
                     );
                 }
-                Verdict::Behind(_) if self.set.stays_queued => {
-                    draft.release(request, true);
-                    draft.add_waiter(request, true);
-                }
-                Verdict::Behind(_) => draft.release(request, false),
+                Verdict::Behind(_) => draft.release(request, is_late),
             }
             if draft != lock.draft() {
-                writes.push(self.events.replace(&mut lock.row, draft));
+                writes.push(events.replace(&mut lock.row, draft));
             }
         }
         let are_written = try_join_all(writes).await?;
@@ -177,22 +238,4 @@ fn judge(set: &LockSet, records: &[Record]) -> Verdict {
     violation
         .filter(|_| !set.event.bypasses_rules)
         .map_or(Verdict::Granted, Verdict::RuleViolated)
-}
-
-/// The event that has to go first. Those that have since ended are cleared from `record`.
-async fn find_blocker(
-    events: &EventStore,
-    record: &mut Record,
-    request: &LockRequest,
-    respects_waiters: bool,
-) -> Result<Option<Key>, StoreError> {
-    for _ in 0..MAX_STALE_WAITERS {
-        let Some(ahead) = record.ahead_of(request, respects_waiters).cloned() else {
-            return Ok(None);
-        };
-        if record.learn(&ahead, events.read(ahead.clone()).await?.state()) {
-            return Ok(Some(ahead));
-        }
-    }
-    Ok(record.ahead_of(request, respects_waiters).cloned())
 }

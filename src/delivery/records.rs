@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use futures_util::future::{join_all, try_join_all};
+use futures_util::future::try_join_all;
 
+use super::waker::Waker;
 use crate::db::{EventStore, Versioned};
 use crate::model::{Key, Millis};
-use crate::rules::record::{LockRequest, Record, Rule, Violation};
-use crate::rules::{Event, Transition, lifecycle};
+use crate::rules::record::{LineId, LockRequest, Record, Rule, Violation};
+use crate::rules::{Event, Transition};
 use crate::source::{EventFields, RecordRef, Source};
 use crate::store::StoreError;
 use crate::telemetry::{Operation, SourceMetrics};
@@ -38,6 +39,7 @@ fn draft(stored: Option<&Record>, rule: Option<&Rule>) -> Record {
 pub struct Records {
     source: Arc<Source>,
     events: EventStore,
+    waker: Waker,
     metrics: Arc<SourceMetrics>,
 }
 
@@ -45,11 +47,13 @@ impl Records {
     pub(super) fn new(
         source: &Arc<Source>,
         events: &EventStore,
+        waker: &Waker,
         metrics: &Arc<SourceMetrics>,
     ) -> Self {
         Self {
             source: source.clone(),
             events: events.clone(),
+            waker: waker.clone(),
             metrics: metrics.clone(),
         }
     }
@@ -58,24 +62,8 @@ impl Records {
         try_join_all(keys.iter().map(|key| self.events.read(key.clone()))).await
     }
 
-    /// Adds a newly queued event to its records' waiters. If that fails, its first attempt does it.
-    pub async fn add_waiter(
-        &self,
-        key: &Key,
-        event: &Event,
-        fields: &EventFields,
-        rows: RecordRows,
-    ) {
-        let locks = self.locks_of(key, event, fields, rows).await;
-        let add = async |mut lock: RecordLock| {
-            let change = |record: &mut Record| record.add_waiter(&lock.request, false);
-            self.update(&mut lock.row, Some(lock.rule), change).await
-        };
-        join_all(locks.unwrap_or_default().into_iter().map(add)).await;
-    }
-
     /// Brings records up to date with an event that changed outside an attempt, before its `ttl`
-    /// can hide how. If that fails, the next event at the record reads this one itself.
+    /// can hide how, and wakes their lines. If that fails, the worker's next visit does it.
     pub async fn sync_with(&self, key: &Key, record_keys: &[Key]) {
         for mut row in self.read(record_keys).await.unwrap_or_default() {
             // The event is read second, and speaks only for the record as it was before that.
@@ -89,7 +77,7 @@ impl Records {
                 }
             };
             if self.update(&mut row, None, learn).await.is_ok() {
-                self.wake_next_waiter(&row).await;
+                let _ = self.waker.wake(LineId::of(row.key())).await;
             }
         }
     }
@@ -169,18 +157,6 @@ impl Records {
         self.events
             .update(Operation::Record, row, None, decide)
             .await
-    }
-
-    /// Makes a record's first waiter due at once. If that fails, it is due when its backoff ends.
-    pub(super) async fn wake_next_waiter(&self, row: &Versioned<Record>) {
-        if let Some(next) = row.state().and_then(Record::to_wake) {
-            let mut row = self.events.assume_absent(next.clone());
-            let decide = |stored: Option<&Event>, _, now| lifecycle::wake(stored, now);
-            let _ = self
-                .events
-                .update(Operation::Claim, &mut row, None, decide)
-                .await;
-        }
     }
 
     /// Counts an event that goes to the app although its version cannot be compared.

@@ -148,7 +148,7 @@ impl Notifier {
                 continue;
             };
             let count = |index| stats.on(index).count;
-            let first_due = stats.on(StateIndex::Queued).min_score;
+            let first_due = stats.queued_since();
             let has_stalled = first_due.is_some_and(|due| due + STALL.min(self.every) <= stats.now);
             let counts = [
                 (

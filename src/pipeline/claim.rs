@@ -1,11 +1,10 @@
 //! *claim*: lets the first copy of an event through, queues it, or finds that it is a duplicate.
 
-use futures_util::future::join;
 use tokio::time::Instant;
 
 use super::admission::Admission;
 use super::disposition::{Disposition, Phase};
-use super::webhook::Webhook;
+use super::webhook::{Origin, Webhook};
 use crate::db::EventStore;
 use crate::delivery::{BatchCheck, ClaimError, ClaimRequest, ClaimResult, SourceContext};
 use crate::model::Key;
@@ -33,7 +32,9 @@ pub async fn claim(context: &SourceContext, webhook: &mut Webhook) -> Phase<Admi
             webhook.is_repeat = matches!(result, ClaimResult::Stored(_));
             result
         }
-        None if source.mode == Mode::Inbox => Box::pin(enqueue(context, webhook, &key)).await,
+        None if goes_to_the_queue(context, webhook) => {
+            Box::pin(enqueue(context, webhook, &key)).await
+        }
         None => claim_to_forward(context, webhook, &key, spares_app).await,
     };
     if matches!(result, ClaimResult::AppBusy) && source.policy.on_app_error == OnAppError::Queue {
@@ -56,6 +57,13 @@ pub async fn claim(context: &SourceContext, webhook: &mut Webhook) -> Phase<Admi
             Box::pin(on_store_error(context, webhook, failed)).await
         }
     }
+}
+
+/// A webhook that may be queued does not wait for a record that has a line already.
+fn goes_to_the_queue(context: &SourceContext, webhook: &Webhook) -> bool {
+    let source = &context.source;
+    source.mode == Mode::Inbox
+        || source.policy.on_app_error == OnAppError::Queue && context.lines.is_busy(&webhook.fields)
 }
 
 /// Whether to keep a webhook from an app that is stopping, where it could end as unknown. One that
@@ -119,20 +127,27 @@ async fn claim_to_forward(
     context.claims.claim(request).await
 }
 
-/// Stores a copy for late delivery, and makes it known to its records and elements. If that last
-/// step fails, its first attempt does it.
+/// Stores a copy for late delivery, puts it in its records' lines, and makes its elements known. If
+/// that last step fails, its first attempt does it.
 pub async fn enqueue(context: &SourceContext, webhook: &Webhook, key: &Key) -> ClaimResult {
-    let request = webhook.claim_request(&context.source, key.clone(), Intent::Enqueue);
-    let records = &context.records;
-    let (result, rows) = join(
-        context.claims.claim(request),
-        records.read(&webhook.meta.records),
-    )
-    .await;
-    if let ClaimResult::Stored(event) = &result {
-        records
-            .add_waiter(key, event, &webhook.fields, rows.unwrap_or_default())
-            .await;
+    let (claims, lines, fields) = (&context.claims, &context.lines, &webhook.fields);
+    let intent = match lines.is_busy(fields) {
+        true => Intent::Park,
+        false => Intent::Enqueue,
+    };
+    let request = webhook.claim_request(&context.source, key.clone(), intent);
+    let result = claims.claim(request).await;
+    // A duplicate joins too, since the replica that stored the event may have died before this.
+    if let ClaimResult::Stored(event) | ClaimResult::Duplicate(event) = &result {
+        let since = match webhook.origin {
+            Origin::Spool(..) => event.first_seen,
+            _ => lifecycle::in_line_since(event),
+        };
+        if let Err(error) = lines.join(key, event, fields, since).await {
+            return claims.not_asked(key.clone(), webhook.meta.owner, error);
+        }
+    }
+    if matches!(result, ClaimResult::Stored(_)) {
         let _ = context.batches.register(key, &webhook.fields).await;
     }
     result

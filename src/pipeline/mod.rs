@@ -19,7 +19,7 @@ mod settle;
 mod webhook;
 
 pub use disposition::{Disposition, Rejection};
-pub use late::{deliver_queued, enqueue_spooled};
+pub use late::{Loaded, deliver_queued, enqueue_spooled, load_queued};
 pub use phases::{Handled, Pipeline};
 pub use read::Inbound;
 pub use respond::{EVENT_HEADER, OUTCOME_HEADER, respond_without_source};

@@ -17,6 +17,8 @@ pub enum Safeguard {
     SpooledEventsStayUntilAcknowledged,
     ElementsOfUnfinishedBatchesAreBusy,
     UnreadableRequestsAreKept,
+    EventsWaitInLine,
+    ParkedEventsAreRevisited,
 }
 
 #[cfg(not(test))]

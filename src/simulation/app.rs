@@ -1,6 +1,7 @@
 //! An app that fails in every way, and keeps an honest log of what it did.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::future::BoxFuture;
 use http::StatusCode;
@@ -31,10 +32,13 @@ impl FaultyApp {
     async fn handle(&self, request: HttpRequest, deadline: Deadline) -> SendResult {
         self.crash_flag.hang_if_crashed().await;
         let faults = &self.world.faults;
-        if Instant::now() >= deadline.start_by || faults.inject(10) {
+        let is_down = self.world.is_app_down.load(Relaxed);
+        if is_down || Instant::now() >= deadline.start_by || faults.inject(10) {
             return SendResult::NotSent("connection refused".into());
         }
-        let refusal = [500, 503, 302, 429].into_iter().find(|_| faults.inject(8));
+        let refusal = [500, 503, 302, 429]
+            .into_iter()
+            .find(|_| !self.world.has_backlog && faults.inject(8));
         let is_silent = faults.inject(15);
         let events = events_in(request.body().whole().unwrap());
         for &event in &events {
@@ -48,7 +52,7 @@ impl FaultyApp {
         }
 
         self.world.findings.lock().at_the_app.extend(&events);
-        sleep_up_to(1000).await;
+        sleep_up_to(self.world.app_pause).await;
         self.world
             .findings
             .lock()

@@ -33,6 +33,7 @@ pub const PATHS_TO_REACH: &[&str] = &[
     "resolved it as failed",
     "forgot it",
     "stale",
+    "backlog",
     "done, and still pending",
     "delivered after a failed read",
     "kept without its request",
@@ -193,6 +194,10 @@ pub async fn everything_has_settled(world: &World) {
         }
     }
     let stats = Indexes::of(&world.truth).stats().await.unwrap();
+    if stats.has_tickets && open == 0 {
+        let left = "tickets are left although no event is open".into();
+        world.findings.lock().violations.push(left);
+    }
     if stats.waiting() + stats.on(StateIndex::InProgress).count != open {
         world.findings.lock().violations.push(format!(
             "{open} events are open, but the shelves hold {stats:?}"

@@ -1,12 +1,15 @@
 //! Runs in which the events are updates to a few business records, each with a version.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
 use super::checks::{stored, violation};
-use super::world::{EVENTS, World, key};
+use super::store::LONG_PAUSE;
+use super::world::{EVENTS, World, event_store_on, key};
+use crate::db::Indexes;
 use crate::model::Key;
 use crate::rules::operator::{Action, Command, Resolution};
 use crate::rules::record::Record;
@@ -47,6 +50,29 @@ pub async fn check_order(world: &World, event: usize) {
     {
         violation(world, event, "would overwrite a newer version", &row);
     }
+    if world.has_backlog {
+        let is_earlier =
+            |other: &usize| is_sibling(*other) && version_of(*other) < version_of(event);
+        let mut waiting = world.findings.lock().acknowledged.clone();
+        for arrival in &world.findings.lock().arrivals {
+            waiting.remove(&arrival.event);
+        }
+        if let Some(earlier) = waiting.into_iter().find(is_earlier) {
+            violation(world, event, &format!("overtook event {earlier}"), &row);
+        }
+        world.findings.lock().reached.insert("backlog".into());
+    }
+}
+
+/// Starts the app once every event is in the store, and every replica has had time to notice.
+pub async fn start_app_behind_backlog(world: &World) {
+    for spool in world.disks.iter().map(event_store_on) {
+        while Indexes::of(&spool).stats().await.unwrap().waiting() > 0 {
+            sleep(Duration::from_secs(1)).await;
+        }
+    }
+    sleep(Duration::from_millis(2 * LONG_PAUSE)).await;
+    world.is_app_down.store(false, Relaxed);
 }
 
 /// Settles held events by what the app's log says, which frees their records.

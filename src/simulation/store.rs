@@ -12,7 +12,7 @@ use crate::store::memory::Memory;
 use crate::store::*;
 
 /// The longest pause, in milliseconds. It outlasts a lease.
-const LONG_PAUSE: u64 = 15_000;
+pub const LONG_PAUSE: u64 = 15_000;
 
 pub struct FaultyStore {
     pub store: Arc<Memory>,
@@ -62,8 +62,8 @@ impl Store for FaultyStore {
     fn swap<'a>(&'a self, row_key: &'a RowKey, mut write: Write) -> Call<'a, Swap> {
         Box::pin(async move {
             self.crash_flag.hang_if_crashed().await;
-            // As after a crash between an event's write and its record's.
-            if row_key.table == Table(b'r') && self.faults.inject(20) {
+            // As after a crash between an event's write and its record's or its ticket's.
+            if matches!(row_key.table, Table(b'r' | b'l')) && self.faults.inject(20) {
                 return Err(StoreError::Unavailable("down".into()));
             }
             if self.faults.inject(4) {

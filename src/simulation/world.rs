@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -49,6 +50,12 @@ pub struct World {
     pub truth: EventStore,
     pub faults: Arc<Faults>,
     pub findings: Mutex<Findings>,
+    /// Whether the app is down until every event is queued, and then refuses none. They must then
+    /// come in their exact order.
+    pub has_backlog: bool,
+    pub is_app_down: AtomicBool,
+    /// The app's longest pause in milliseconds. If it is quick, events are claimed ahead.
+    pub app_pause: u64,
     replicas: Mutex<Vec<Replica>>,
 }
 
@@ -111,6 +118,14 @@ impl World {
             source["records"] = json!({ "r": { "key": "json:/record", "version": "json:/version", "on_stale": "skip" } });
             source["on_unknown"] = "hold".into();
         }
+        let has_backlog = source.get("records").is_some() && fastrand::bool();
+        if has_backlog {
+            source["mode"] = "inbox".into();
+            source["limits"]["open_events"] = "1000".into();
+            if fastrand::bool() {
+                source["records"]["shared"] = json!({ "key": "json:/shop" });
+            }
+        }
         let store = Arc::new(Memory::default());
 
         Arc::new(Self {
@@ -121,6 +136,9 @@ impl World {
             store,
             faults: Arc::default(),
             findings: Mutex::default(),
+            has_backlog,
+            is_app_down: has_backlog.into(),
+            app_pause: [1000, 1000, 5][fastrand::usize(..3)],
             replicas: Mutex::default(),
         })
     }
@@ -142,6 +160,13 @@ impl World {
         }
         tokio::spawn(world.clone().lag_and_evict());
         world.crash_now_and_then().await;
+        if world.has_backlog {
+            while !senders.iter().all(|sender| sender.is_finished()) {
+                world.crash_now_and_then().await;
+            }
+            records::start_app_behind_backlog(&world).await;
+            world.crash_now_and_then().await;
+        }
         world.faults.end();
         join_all(senders).await.into_iter().for_each(Result::unwrap);
         sleep(TIME_TO_RECOVER).await;
@@ -204,7 +229,7 @@ impl World {
 
     /// A batch groups the event with other neighbours each time.
     fn body(&self, event: usize) -> Bytes {
-        let one = |event: usize| json!({ "id": event, "record": event % RECORDS, "version": version_of(event) });
+        let one = |event: usize| json!({ "id": event, "shop": 1, "record": event % RECORDS, "version": version_of(event) });
         let neighbours = (event.saturating_sub(2)..event + 3)
             .filter(|other| *other == event || fastrand::u8(..3) == 0);
         match self.has("batch") {

@@ -5,11 +5,11 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::schedule::{PAGE, Schedule};
-use crate::db::{Indexes, SourceStats, StateIndex, Versioned};
+use super::schedule::Schedule;
+use crate::db::{Pages, SourceStats, StateIndex, Versioned};
 use crate::delivery::SourceContext;
 use crate::rules::{Event, lifecycle};
-use crate::store::{IndexEntry, StoreError};
+use crate::store::StoreError;
 use crate::telemetry::Operation;
 
 const MIN_INTERVAL: Duration = Duration::from_millis(100);
@@ -52,9 +52,9 @@ async fn renew_open(context: &SourceContext, min_age: Duration) -> Result<(), St
         StateIndex::Queued,
         StateIndex::InProgress,
     ] {
-        let mut entries = next_page(context, index, None).await?;
-        while let Some(last) = entries.last().cloned() {
-            for entry in entries {
+        let mut pages = Pages::of(index);
+        while !pages.is_at_end() {
+            for entry in pages.next(&context.events, None).await? {
                 let renewal = async {
                     let row = context.events.read::<Event>(entry.key).await?;
                     if row
@@ -71,7 +71,6 @@ async fn renew_open(context: &SourceContext, min_age: Duration) -> Result<(), St
                 };
                 skip_unreadable(renewal.await)?;
             }
-            entries = next_page(context, index, Some(&last)).await?;
         }
     }
     Ok(())
@@ -81,15 +80,14 @@ async fn renew_open(context: &SourceContext, min_age: Duration) -> Result<(), St
 /// otherwise raise a false alarm. Those that expire first come first, and a page with no such
 /// letter ends the round.
 async fn settle_superseded(context: &SourceContext, index: StateIndex) -> Result<(), StoreError> {
-    let mut last = None;
+    let mut pages = Pages::of(index);
     loop {
-        let mut entries = next_page(context, index, last.as_ref()).await?;
+        let entries = pages.next(&context.events, None).await?;
         let mut has_settled = false;
         for entry in &entries {
             let row = context.events.assume_absent(entry.key.clone());
             has_settled |= skip_unreadable(settle_if_superseded(context, row).await)?;
         }
-        last = entries.pop();
         if !has_settled {
             return Ok(());
         }
@@ -113,17 +111,6 @@ async fn settle_if_superseded(
     context
         .events
         .update(Operation::Sweep, &mut row, None, decide)
-        .await
-}
-
-async fn next_page(
-    context: &SourceContext,
-    index: StateIndex,
-    last: Option<&IndexEntry>,
-) -> Result<Vec<IndexEntry>, StoreError> {
-    let after = last.map(|entry| (entry.score, &entry.key));
-    Indexes::of(&context.events)
-        .range(index, after, None, PAGE)
         .await
 }
 

@@ -1,92 +1,291 @@
-//! One late delivery: claims a queued event, hands it to the pipeline, and pauses if the app is away.
+//! One late delivery: reads a queued event, waits for its turn and a slot, claims it, hands it to the
+//! pipeline, and pauses if the app is away.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::pause::Pause;
+use tokio::time::{Instant, timeout_at};
+use tokio_util::sync::CancellationToken;
+
 use super::schedule::Schedule;
 use super::unreadable;
-use crate::db::{Indexes, StateIndex, Versioned};
-use crate::delivery::{Attempt, SourceContext};
-use crate::pipeline::deliver_queued;
-use crate::resources::Permit;
+use crate::db::Versioned;
+use crate::delivery::{Attempt, Claim, SourceContext, Turn, tickets_of};
+use crate::model::Key;
+use crate::pipeline::{Loaded, deliver_queued, load_queued};
+use crate::resources::{MemoryPermit, Permit};
 use crate::rules::lifecycle::{self, MAX_BUSY_STREAK};
-use crate::rules::{AttemptResult, Event, UnknownReason};
-use crate::store::{IndexEntry, StoreError};
-use crate::telemetry::Operation;
+use crate::rules::record::LineId;
+use crate::rules::{AttemptResult, Event, NotSentReason, UnknownReason};
+use crate::source::TIME_TO_CLAIM;
+use crate::store::StoreError;
 
-pub async fn deliver(
-    context: &SourceContext,
-    schedule: &Schedule,
-    entry: &IndexEntry,
-    permit: Permit,
-) {
-    let pause = &schedule.pause;
-    let mut row = context.events.assume_absent(entry.key.clone());
-    let claim = match context.claims.claim_queued(&mut row, permit).await {
-        Ok(Some(claim)) => claim,
-        Ok(None) => return drop(repair_entry(context, entry, row).await),
-        Err(failed) => {
-            return match context.settler.withdraw(*failed) {
-                StoreError::Unreadable(error) => unreadable::report(context, schedule, &error),
-                error => start_pause(context, pause, Some(error.to_string()), None),
+/// An event that was claimed ahead goes back to the queue if it has no slot by then, so that it
+/// never starts with less than the whole of `upstream.timeout`.
+const MAX_WAIT_FOR_SLOT: Duration = TIME_TO_CLAIM.saturating_sub(Duration::from_secs(1));
+/// An event that waited longer than this for its start looks at its lines again.
+const TURN_IS_FRESH_FOR: Duration = Duration::from_millis(5);
+
+pub struct Deliverer {
+    pub context: Arc<SourceContext>,
+    pub schedule: Arc<Schedule>,
+    /// Cancelled by a reload or a shutdown.
+    pub stop: CancellationToken,
+    /// Whether this delivery tries the app after a pause.
+    pub is_trial: bool,
+}
+
+/// The right to have one event in memory.
+pub struct Room {
+    _loaded: Permit,
+    _memory: MemoryPermit,
+    picked: Option<Picked>,
+}
+
+/// Keeps the queue's worker from picking an event again, until it is dropped.
+struct Picked(Arc<Schedule>, Key);
+
+impl Drop for Picked {
+    fn drop(&mut self) {
+        self.0.picked.lock().remove(&self.1);
+    }
+}
+
+/// A slot under `delivery.concurrency`, and a place under the app's own limit.
+type Slot = (Permit, Permit);
+
+/// What a delivery leaves its lines with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    /// The event has left its lines, and its records are free.
+    Cleared,
+    /// Its turn had not come.
+    Parked,
+    /// Only the store can tell.
+    Unclear,
+    /// This replica is to deliver nothing more for now.
+    Interrupted,
+}
+
+impl Deliverer {
+    /// Waits for room for one more event. `None` if it is not to be delivered after all.
+    pub async fn make_room(&self, key: &Key, bytes: u32) -> Option<Room> {
+        let room = async {
+            let loaded = self.schedule.pace.loaded.acquire().await;
+            let memory = self.context.stored_requests.reserve(bytes).await;
+            (loaded, memory)
+        };
+        let (_loaded, _memory) = self.unless_interrupted(room).await?;
+        let is_new = self.schedule.picked.lock().insert(key.clone());
+        Some(Room {
+            _loaded,
+            _memory,
+            picked: is_new.then(|| Picked(self.schedule.clone(), key.clone())),
+        })
+    }
+
+    /// Delivers a queued event if its turn has come. Adds to `lines` any that it newly belongs to.
+    pub async fn deliver(
+        &self,
+        row: Versioned<Event>,
+        room: Room,
+        lines: &mut Vec<LineId>,
+    ) -> Ending {
+        let delivery = Box::pin(self.try_deliver(row, room, lines));
+        delivery.await.unwrap_or_else(|error| {
+            self.fail(error);
+            Ending::Interrupted
+        })
+    }
+
+    async fn try_deliver(
+        &self,
+        row: Versioned<Event>,
+        mut room: Room,
+        lines: &mut Vec<LineId>,
+    ) -> Result<Ending, StoreError> {
+        let (context, pace) = (&*self.context, &self.schedule.pace);
+        let Some(mut event) = row.state().cloned() else {
+            return Ok(Ending::Unclear);
+        };
+        let mut loaded = load_queued(context, &row).await?;
+        // A due event may be far back in its line, and must not then use up the rate.
+        let mut turn = None;
+        if !lifecycle::is_parked(&event) {
+            let Some(found) = self.take_turn(&row, &mut loaded).await? else {
+                return Ok(Ending::Parked);
             };
+            turn = Some(found);
         }
-    };
-    let (attempt, read_error) = deliver_queued(context, claim).await;
-    if let Some(StoreError::Unreadable(error) | StoreError::KeyMissing(error)) = read_error {
-        unreadable::report(context, schedule, &error);
-    }
-    if calls_for_a_pause(&attempt) {
-        let retry_after = attempt.exchange.retry_hints(false).retry_after;
-        start_pause(context, pause, attempt.exchange.reason(), retry_after);
-    } else if pause.end() {
-        tracing::info!(source = context.source.name, "late delivery goes on");
-    }
-    // An app that is still writing its answer is still at work, and counts against `concurrency`.
-    if let Some(response) = attempt.exchange.response {
-        response.into_body().discard().await;
-    }
-}
+        let waiting_since = Instant::now();
+        let Some((claimed, slot)) = self.unless_interrupted(self.start()).await else {
+            return Ok(Ending::Interrupted);
+        };
+        if turn.is_none() || waiting_since.elapsed() > TURN_IS_FRESH_FOR {
+            turn = self.take_turn(&row, &mut loaded).await?;
+        }
+        let Some(Turn { tickets, .. }) = turn else {
+            // Something has come ahead of an event that a run had found to be next.
+            return Ok(match lifecycle::is_parked(&event) {
+                true => Ending::Unclear,
+                false => Ending::Parked,
+            });
+        };
+        let records = loaded.records().map(|(fields, _)| fields.record_keys());
+        let records = records.unwrap_or_else(|| event.records.clone());
+        if !records.is_empty() || !event.records.is_empty() {
+            let mut new_lines = Vec::from_iter(records.iter().map(LineId::of));
+            new_lines.retain(|line| !lines.contains(line));
+            lines.extend(new_lines);
+            let since = tickets.first().map(|ticket| ticket.since);
+            let since = since.unwrap_or(lifecycle::in_line_since(&event));
+            event = lifecycle::in_line(&event, since, records);
+        }
 
-/// Deals with a queue entry whose event could not be claimed. An event leaves the queue together
-/// with its entry, so one that is missing was evicted, and is queued again.
-async fn repair_entry(
-    context: &SourceContext,
-    entry: &IndexEntry,
-    mut row: Versioned<Event>,
-) -> Result<bool, StoreError> {
-    if row.state().is_some() {
-        let indexes = Indexes::of(&context.events);
-        return indexes.remove_stale(StateIndex::Queued, entry, &row).await;
+        let asked_at = Instant::now();
+        let claim = context.claims.claim_queued(&row, &event).await;
+        room.picked = None;
+        let Some(claim) = claim.map_err(|failed| context.settler.withdraw(*failed))? else {
+            return Ok(Ending::Unclear);
+        };
+        pace.note_claim(asked_at.elapsed());
+        let is_ahead = slot.is_none();
+        let slot = match slot {
+            Some(slot) => Some(slot),
+            None => self.slot_by(asked_at + MAX_WAIT_FOR_SLOT).await,
+        };
+        let Some((slot, permit)) = slot else {
+            let unsent = NotSentReason::app_is_busy().into();
+            context.settler.settle(claim, unsent, None, None).await;
+            return Ok(Ending::Interrupted);
+        };
+        let claim = claim.with_permit(permit);
+        let (settled, is_cleared) = self.send(claim, loaded, [claimed, slot], is_ahead).await;
+        drop(room);
+        let Some(settled) = settled else {
+            return Ok(Ending::Unclear);
+        };
+        context.lines.leave(&tickets, &settled).await;
+        Ok(match is_cleared {
+            true => Ending::Cleared,
+            false => Ending::Unclear,
+        })
     }
-    let decide =
-        |stored: Option<&Event>, _, now| lifecycle::restore_queued(stored, entry.bytes, now);
-    let is_restored = context
-        .events
-        .update(Operation::Sweep, &mut row, None, decide)
-        .await?;
-    if is_restored {
-        tracing::error!(
-            source = context.source.name,
-            key = entry.key.as_str(),
-            "a queued event vanished and was queued again without its history; check that the store does not evict keys"
-        );
-    }
-    Ok(is_restored)
-}
 
-fn start_pause(
-    context: &SourceContext,
-    pause: &Pause,
-    reason: Option<String>,
-    retry_after: Option<Duration>,
-) {
-    if pause.extend(retry_after) {
-        tracing::warn!(
-            source = context.source.name,
-            reason,
-            "late delivery is paused"
-        );
+    /// Finds whether the event's turn has come. If not, it is left parked.
+    async fn take_turn(
+        &self,
+        row: &Versioned<Event>,
+        loaded: &mut Loaded,
+    ) -> Result<Option<Turn>, StoreError> {
+        let lines = &self.context.lines;
+        let (Some(event), Some((fields, records))) = (row.state(), loaded.records()) else {
+            return Ok(Some(Turn::default()));
+        };
+        lines.adopt_waiters(records.iter_mut().collect()).await?;
+        let since = lifecycle::in_line_since(event);
+        let turn = lines.turn(&tickets_of(row.key(), fields, since)).await?;
+        let Some(behind) = turn.behind else {
+            return Ok(Some(turn));
+        };
+        if !lifecycle::is_parked(event) || event.records != fields.record_keys() {
+            lines.park(row.clone(), fields, since, behind).await?;
+        }
+        Ok(None)
+    }
+
+    /// Waits until an event may be claimed. It has no slot yet if it is to be claimed ahead.
+    async fn start(&self) -> (Permit, Option<Slot>) {
+        let pace = &self.schedule.pace;
+        let mut waits_for_spool = self.schedule.waits_for_spool.subscribe();
+        let _ = waits_for_spool.wait_for(|waits| !waits).await;
+        let mut last_start = pace.last_start.lock().await;
+        let claimed = pace.claimed.acquire().await;
+        let slot = match pace.claims_ahead() {
+            true => None,
+            false => Some(pace.slots.acquire().await),
+        };
+        let interval = self.context.source.delivery_limits.interval;
+        last_start.keep_to(interval).await;
+        match slot {
+            Some(slot) => (claimed, Some((slot, self.app_permit().await))),
+            None => (claimed, None),
+        }
+    }
+
+    async fn slot_by(&self, deadline: Instant) -> Option<Slot> {
+        let pace = &self.schedule.pace;
+        let slot = async { (pace.slots.acquire().await, self.app_permit().await) };
+        let slot = timeout_at(deadline, self.unless_interrupted(slot)).await;
+        slot.inspect_err(|_| pace.note_stall(MAX_WAIT_FOR_SLOT))
+            .ok()?
+    }
+
+    async fn app_permit(&self) -> Permit {
+        self.context.forwarder.limiter().acquire().await
+    }
+
+    /// Returns the event as it was settled, and whether it is finished with its records. After a
+    /// failure, `permits` are kept until any pause has begun, so that no other event slips through.
+    async fn send(
+        &self,
+        claim: Claim,
+        loaded: Loaded,
+        permits: [Permit; 2],
+        is_ahead: bool,
+    ) -> (Option<Event>, bool) {
+        let (context, schedule) = (&*self.context, &*self.schedule);
+        let started = Instant::now();
+        let mut permits = Some(permits);
+        let mut time_at_app = None;
+        let on_accepted = || {
+            time_at_app = Some(started.elapsed());
+            permits.take_if(|_| is_ahead);
+        };
+        let (attempt, read_error) = deliver_queued(context, claim, loaded, on_accepted).await;
+        let time_at_app = time_at_app.unwrap_or_else(|| started.elapsed());
+        schedule.pace.note_time_at_app(time_at_app);
+        if let Some(error) = read_error {
+            unreadable::report(context, schedule, &error.to_string());
+        }
+        if calls_for_a_pause(&attempt) {
+            let retry_after = attempt.exchange.retry_hints(false).retry_after;
+            self.pause(attempt.exchange.reason(), retry_after);
+        } else if schedule.pause.end() {
+            tracing::info!(source = context.source.name, "late delivery goes on");
+        }
+        // An app that is still writing its answer is still at work, and counts against `concurrency`.
+        if let Some(response) = attempt.exchange.response {
+            response.into_body().discard().await;
+        }
+        let result = attempt.exchange.result;
+        let is_cleared = result.is_success() || matches!(result, AttemptResult::RuleViolated(_));
+        (attempt.settled, is_cleared)
+    }
+
+    /// `None` if the worker stops meanwhile, or is paused by the end.
+    async fn unless_interrupted<T>(&self, wait: impl Future<Output = T>) -> Option<T> {
+        let result = self.stop.run_until_cancelled(wait).await;
+        let pause = self.schedule.pause.until();
+        let is_paused = pause.is_some_and(|until| !self.is_trial || until > Instant::now());
+        result.filter(|_| !is_paused)
+    }
+
+    /// Reports a store error that kept an event from its attempt.
+    pub fn fail(&self, error: StoreError) {
+        match error {
+            StoreError::Unreadable(error) => {
+                unreadable::report(&self.context, &self.schedule, &error);
+            }
+            error => self.pause(Some(error.to_string()), None),
+        }
+    }
+
+    fn pause(&self, reason: Option<String>, retry_after: Option<Duration>) {
+        if self.schedule.pause.extend(retry_after) {
+            let source = &self.context.source.name;
+            tracing::warn!(source, reason, "late delivery is paused");
+        }
     }
 }
 

@@ -6,13 +6,13 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::schedule::{PAGE, TICK};
-use crate::db::{Indexes, SourceStats, StateIndex, Versioned};
+use super::schedule::TICK;
+use crate::db::{Pages, SourceStats, StateIndex, Versioned};
 use crate::delivery::SourceContext;
 use crate::model::Millis;
 use crate::rules::Event;
 use crate::rules::lifecycle::{begin_lookup, end_lookup, next_lookup};
-use crate::store::{IndexEntry, StoreError};
+use crate::store::StoreError;
 use crate::telemetry::Operation;
 
 const MAX_QUESTIONS_AT_ONCE: usize = 4;
@@ -40,34 +40,27 @@ pub async fn run(context: &SourceContext, mut counts: watch::Receiver<SourceStat
 
 /// Asks about each held event that is due. Returns when the next one is.
 async fn round(context: &SourceContext) -> Result<Option<Millis>, StoreError> {
-    let mut last: Option<IndexEntry> = None;
+    let mut pages = Pages::of(StateIndex::NeedsReview);
     let mut next_due = None;
-    loop {
-        let after = last.as_ref().map(|entry| (entry.score, &entry.key));
-        let indexes = Indexes::of(&context.events);
-        let mut entries = indexes
-            .range(StateIndex::NeedsReview, after, None, PAGE)
-            .await?;
-        let visits = Vec::from_iter(entries.iter().map(|entry| visit(context, entry)));
-        let dues: Vec<_> = stream::iter(visits)
+    while !pages.is_at_end() {
+        let entries = pages.next(&context.events, None).await?;
+        let keys = entries.into_iter().map(|entry| entry.key).collect();
+        // One bad value must not hide the events behind it.
+        let rows = context.events.read_each(keys).await?.into_iter().flatten();
+        let dues: Vec<_> = stream::iter(Vec::from_iter(rows.map(|row| visit(context, row))))
             .buffer_unordered(MAX_QUESTIONS_AT_ONCE)
             .try_collect()
             .await?;
         next_due = dues.into_iter().chain([next_due]).flatten().min();
-        if entries.len() < PAGE {
-            return Ok(next_due);
-        }
-        last = entries.pop();
     }
+    Ok(next_due)
 }
 
 /// Asks about one event if that is due. Returns when it is due next.
-async fn visit(context: &SourceContext, entry: &IndexEntry) -> Result<Option<Millis>, StoreError> {
-    let mut row = match context.events.read(entry.key.clone()).await {
-        // One bad value must not hide the events behind it.
-        Err(StoreError::Unreadable(_)) => return Ok(None),
-        read => read?,
-    };
+async fn visit(
+    context: &SourceContext,
+    mut row: Versioned<Event>,
+) -> Result<Option<Millis>, StoreError> {
     let retention = context.source.retention;
     let begin = |stored: Option<&Event>, _, now| begin_lookup(stored, retention, now);
     let begun = context

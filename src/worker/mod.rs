@@ -3,10 +3,14 @@
 mod batches;
 mod counts;
 mod deliver;
+mod follow;
 pub mod hints;
+mod lines;
 mod lookups;
+mod pace;
 mod pause;
 mod queue;
+mod repair;
 mod retention;
 mod run;
 mod schedule;

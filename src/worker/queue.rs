@@ -4,20 +4,33 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::time::{Instant, sleep, sleep_until};
+use tokio_util::sync::CancellationToken;
 
-use super::deliver::deliver;
-use super::schedule::{PAGE, Schedule, TICK};
-use crate::db::{Indexes, StateIndex};
+use super::deliver::Deliverer;
+use super::follow::deliver_and_follow;
+use super::schedule::{Schedule, TICK};
+use crate::db::{Indexes, PAGE};
 use crate::delivery::SourceContext;
 use crate::store::{IndexEntry, StoreError};
+
+/// How soon a trial looks again at an event that a task has yet to let go of.
+const PICKED_PAUSE: Duration = Duration::from_millis(50);
 
 struct QueueWorker {
     context: Arc<SourceContext>,
     schedule: Arc<Schedule>,
+    stop: CancellationToken,
 }
 
+/// When this is dropped, the events that have not left for the app stay in the queue.
 pub async fn run(context: Arc<SourceContext>, schedule: Arc<Schedule>) {
-    let worker = QueueWorker { context, schedule };
+    let stop = CancellationToken::new();
+    let _stop_on_drop = stop.clone().drop_guard();
+    let worker = QueueWorker {
+        context,
+        schedule,
+        stop,
+    };
     let events = &worker.context.events;
     loop {
         if let Some(until) = worker.schedule.pause.until() {
@@ -45,9 +58,7 @@ impl QueueWorker {
             let until = context.events.now() + TICK;
             // A trial may deliver nothing, so it must not keep its entry from the other replicas.
             let entries = if is_paused {
-                indexes
-                    .range(StateIndex::Queued, after, Some(until), limit)
-                    .await?
+                indexes.range_queued(after, Some(until), limit).await?
             } else {
                 indexes.reserve_queued(after, until, limit).await?
             };
@@ -57,7 +68,11 @@ impl QueueWorker {
                 if !early_by.is_zero() {
                     return Ok(Some(early_by));
                 }
-                if !self.start(entry.clone()).await {
+                let is_picked = self.schedule.picked.lock().contains(&entry.key);
+                if is_picked && is_paused {
+                    return Ok(Some(PICKED_PAUSE));
+                }
+                if !is_picked && !self.start(entry.clone()).await {
                     return Ok(Some(Duration::ZERO));
                 }
                 last = Some(entry);
@@ -78,41 +93,21 @@ impl QueueWorker {
             pause.extend(None);
             return false;
         }
-        let slot = self.schedule.deliveries.acquire().await;
-        self.keep_to_the_rate().await;
-        let memory = context.stored_requests.reserve(entry.bytes).await;
-        let permit = context.forwarder.limiter().acquire().await;
-        if pause
-            .until()
-            .is_some_and(|until| !is_trial || until > Instant::now())
-        {
+        let deliverer = Deliverer {
+            context: context.clone(),
+            schedule: self.schedule.clone(),
+            stop: self.stop.clone(),
+            is_trial,
+        };
+        let Some(room) = deliverer.make_room(&entry.key, entry.bytes).await else {
             return false;
-        }
-        let own = context.clone();
-        let schedule = self.schedule.clone();
-        let delivery = context.tasks.attempts.spawn(async move {
-            deliver(&own, &schedule, &entry, permit).await;
-            drop((slot, memory));
-        });
+        };
+        let delivery = deliver_and_follow(deliverer, entry, room);
+        let delivery = context.tasks.attempts.spawn(delivery);
         if is_trial {
             // A slow answer is no refusal, and must not hold up the rest for long.
             let _ = tokio::time::timeout(TICK, delivery).await;
         }
         pause.until().is_none_or(|until| until <= Instant::now())
-    }
-
-    async fn keep_to_the_rate(&self) {
-        /// Timers tick in milliseconds; this much slack lets higher rates be reached.
-        const SLACK: Duration = Duration::from_millis(2);
-        let interval = self.context.source.delivery_limits.interval;
-        if interval.is_zero() {
-            return;
-        }
-        let last_start = *self.schedule.last_start.lock();
-        let start = last_start.map_or_else(Instant::now, |last| last + interval);
-        if Instant::now() < start {
-            sleep_until(start).await;
-        }
-        *self.schedule.last_start.lock() = Some(start.max(Instant::now() - SLACK));
     }
 }

@@ -5,8 +5,8 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio::time::sleep;
 
-use super::schedule::{PAGE, TICK};
-use crate::db::{FOREVER, Indexes, SourceStats, StateIndex};
+use super::schedule::TICK;
+use crate::db::{FOREVER, Pages, SourceStats, StateIndex};
 use crate::delivery::SourceContext;
 use crate::model::Millis;
 use crate::rules::{Event, lifecycle};
@@ -23,17 +23,17 @@ pub async fn run(context: &SourceContext, counts: watch::Receiver<SourceStats>) 
     };
     let expiring_dead_letters = retention.ttl.map(|_| StateIndex::Refused);
     let indexes = [StateIndex::Kept, StateIndex::Skipped].into_iter();
-    let mut cursors = Vec::from_iter(indexes.chain(expiring_dead_letters).map(|it| (it, None)));
+    let mut cursors = Vec::from_iter(indexes.chain(expiring_dead_letters).map(Pages::of));
     loop {
         sleep((request_ttl / 10).clamp(TICK, MAX_PAUSE)).await;
         let stats = counts.borrow().clone();
         // These indexes are by expiry, which comes `ttl` after an event's last change.
         let until = (stats.now + retention.ttl.unwrap_or(FOREVER)).before(request_ttl);
-        for (index, clean_up_to) in &mut cursors {
-            let entries = stats.on(*index);
+        for clean_up_to in &mut cursors {
+            let entries = stats.on(clean_up_to.index);
             if entries.bytes > 0 && entries.min_score <= Some(until) {
                 // `db` has counted any error, and the next round tries again.
-                let _ = sweep(context, *index, clean_up_to, until).await;
+                let _ = sweep(context, clean_up_to, until).await;
             }
         }
     }
@@ -42,25 +42,20 @@ pub async fn run(context: &SourceContext, counts: watch::Receiver<SourceStats>) 
 /// Visits the entries after `clean_up_to`, and moves that on until an event keeps its request.
 async fn sweep(
     context: &SourceContext,
-    index: StateIndex,
-    clean_up_to: &mut Option<IndexEntry>,
+    clean_up_to: &mut Pages,
     until: Millis,
 ) -> Result<(), StoreError> {
-    let mut last = clean_up_to.clone();
+    let mut pages = clean_up_to.clone();
     let mut is_clean = true;
     loop {
-        let after = last.as_ref().map(|entry| (entry.score, &entry.key));
-        let indexes = Indexes::of(&context.events);
-        let mut entries = indexes.range(index, after, Some(until), PAGE).await?;
+        let entries = pages.next(&context.events, Some(until)).await?;
         let with_request = entries.iter().filter(|entry| entry.bytes > 0);
         let visits = with_request.map(|entry| visit(context, entry)).collect();
         is_clean &= !context.events.in_bulk(visits).await?.contains(&true);
-        let is_last_page = entries.len() < PAGE;
-        last = entries.pop().or(last);
         if is_clean {
-            clean_up_to.clone_from(&last);
+            clean_up_to.clone_from(&pages);
         }
-        if is_last_page {
+        if pages.is_at_end() {
             return Ok(());
         }
     }

@@ -1,40 +1,30 @@
 //! What a source's background work keeps across a reload, so that a reload neither stalls it nor
 //! lets it past its limits.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::watch;
 use tokio::time::Instant;
 
+use super::pace::Pace;
 use super::pause::Pause;
-use crate::resources::{Limit, Limiter};
+use crate::model::Key;
 
 /// How often a source's background work checks whether there is any.
 pub const TICK: Duration = Duration::from_secs(1);
-/// Entries of an index that are fetched at once.
-pub const PAGE: usize = 256;
 
+#[derive(Default)]
 pub struct Schedule {
-    /// Keeps to `delivery.concurrency`.
-    pub(super) deliveries: Arc<Limiter>,
+    pub(super) pace: Pace,
     pub(super) pause: Pause,
-    /// When the last delivery started, to keep to `delivery.rate`.
-    pub(super) last_start: Mutex<Option<Instant>>,
+    /// The events that a task has picked from the queue, and has yet to claim.
+    pub(super) picked: Mutex<BTreeSet<Key>>,
+    /// Whether the queue waits for the spool, whose events may belong ahead in their lines.
+    pub(super) waits_for_spool: watch::Sender<bool>,
     pub(super) element_renewal: Throttle,
     pub(super) unreadable_log: Throttle,
-}
-
-impl Default for Schedule {
-    fn default() -> Self {
-        Self {
-            deliveries: Limiter::new(Limit::Fixed(1)),
-            pause: Pause::default(),
-            last_start: Mutex::default(),
-            element_renewal: Throttle::default(),
-            unreadable_log: Throttle::default(),
-        }
-    }
 }
 
 /// When something was last done, so that it is not done too often.

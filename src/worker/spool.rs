@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use tokio::time::sleep;
 
 use super::schedule::{Schedule, TICK};
@@ -23,7 +23,14 @@ pub async fn run(context: &SourceContext, schedule: &Schedule) {
     let _ = spool.note_in_use().await;
     loop {
         // `db` has counted any error, and the next tick tries again.
-        let _ = drain(context, schedule, spool).await;
+        let drained = drain(context, schedule, spool).await;
+        // A full store gets its room back only through the queue.
+        if !matches!(
+            drained,
+            Err(StoreError::Unavailable(_) | StoreError::Unconfirmed(_))
+        ) {
+            schedule.waits_for_spool.send_replace(false);
+        }
         sleep(TICK).await;
     }
 }
@@ -35,6 +42,10 @@ async fn drain(
 ) -> Result<(), StoreError> {
     let mut last: Option<IndexEntry> = None;
     let mut left = count(context, spool).await?;
+    let has_records = !context.source.records.is_empty();
+    schedule
+        .waits_for_spool
+        .send_replace(has_records && left > 0);
     while left > 0 {
         let after = last.as_ref().map(|entry| (entry.score, &entry.key));
         let mut entries = Indexes::of(spool)
@@ -49,7 +60,10 @@ async fn drain(
         let moves = entries
             .iter()
             .map(|entry| enqueue_spooled(context, spool, entry.key.clone()));
-        for result in join_all(moves).await {
+        // Another replica would deliver an event that overtook an earlier one of its record.
+        let at_once = if has_records { 1 } else { MAX_AT_ONCE };
+        let mut results = stream::iter(Vec::from_iter(moves)).buffered(at_once);
+        while let Some(result) = results.next().await {
             match result {
                 Ok(()) => {}
                 // One bad value must not hold up the events behind it.
@@ -59,6 +73,7 @@ async fn drain(
                 Err(error) => return Err(error),
             }
         }
+        drop(results);
         last = entries.pop();
         if last.is_none() {
             break;
@@ -66,6 +81,7 @@ async fn drain(
         let before = std::mem::replace(&mut left, count(context, spool).await?);
         // A source at its limits takes none of them; do not read the whole spool at full speed.
         if left >= before {
+            schedule.waits_for_spool.send_replace(false);
             sleep(TICK).await;
         }
     }

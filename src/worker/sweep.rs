@@ -5,8 +5,8 @@ use std::time::Duration;
 use futures_util::future::try_join_all;
 use tokio::sync::watch;
 
-use super::schedule::{PAGE, Throttle};
-use crate::db::{Indexes, SourceStats, StateIndex, Versioned};
+use super::schedule::Throttle;
+use crate::db::{Indexes, Pages, SourceStats, StateIndex, Versioned};
 use crate::delivery::SourceContext;
 use crate::rules::lifecycle::{self, AttemptReport};
 use crate::rules::{AttemptResult, Event};
@@ -22,7 +22,7 @@ const AUDIT_INTERVAL: Duration = Duration::from_secs(30);
 pub async fn run(context: &SourceContext, mut counts: watch::Receiver<SourceStats>) {
     let audit = Throttle::default();
     let audit_interval = AUDIT_INTERVAL.min(context.source.retention.ttl.unwrap_or(AUDIT_INTERVAL));
-    let mut audited = [StateIndex::NeedsReview, StateIndex::Abandoned].map(Cursor::new);
+    let mut audited = [StateIndex::NeedsReview, StateIndex::Abandoned].map(Pages::of);
     while counts.changed().await.is_ok() {
         let stats = counts.borrow_and_update().clone();
         for index in [
@@ -31,12 +31,12 @@ pub async fn run(context: &SourceContext, mut counts: watch::Receiver<SourceStat
             StateIndex::Skipped,
             StateIndex::Kept,
         ] {
-            Cursor::new(index).sweep(context, &stats, |_| true).await;
+            sweep(context, &mut Pages::of(index), &stats, |_| true).await;
         }
         if audit.is_due(audit_interval) {
             let mut has_more = false;
-            for cursor in &mut audited {
-                has_more |= cursor.sweep(context, &stats, |removed| removed > 0).await;
+            for pages in &mut audited {
+                has_more |= sweep(context, pages, &stats, |removed| removed > 0).await;
             }
             if !has_more {
                 audit.mark_done();
@@ -45,52 +45,39 @@ pub async fn run(context: &SourceContext, mut counts: watch::Receiver<SourceStat
     }
 }
 
-/// A position in an index. It returns to the start after the last page.
-struct Cursor {
-    index: StateIndex,
-    last: Option<IndexEntry>,
-}
-
-impl Cursor {
-    fn new(index: StateIndex) -> Self {
-        Self { index, last: None }
+/// Inspects pages of due entries while `goes_on` says so of the number that a page removed, and
+/// returns to the start after the last. True if it stopped only because this tick's pages are used up.
+async fn sweep(
+    context: &SourceContext,
+    pages: &mut Pages,
+    stats: &SourceStats,
+    goes_on: fn(usize) -> bool,
+) -> bool {
+    if !stats.is_due(pages.index) {
+        return false;
     }
-
-    /// Inspects pages of due entries while `goes_on` says so of the number that a page removed.
-    /// True if it stopped only because this tick's pages are used up.
-    async fn sweep(
-        &mut self,
-        context: &SourceContext,
-        stats: &SourceStats,
-        goes_on: fn(usize) -> bool,
-    ) -> bool {
-        if !stats.is_due(self.index) {
+    for _ in 0..MAX_PAGES_A_TICK {
+        let removed = inspect_page(context, pages, stats).await;
+        if pages.is_at_end() {
+            *pages = Pages::of(pages.index);
             return false;
         }
-        for _ in 0..MAX_PAGES_A_TICK {
-            let removed = self.next_page(context, stats).await;
-            if !removed.is_ok_and(goes_on) || self.last.is_none() {
-                return false;
-            }
+        if !removed.is_ok_and(goes_on) {
+            return false;
         }
-        true
     }
+    true
+}
 
-    async fn next_page(
-        &mut self,
-        context: &SourceContext,
-        stats: &SourceStats,
-    ) -> Result<usize, StoreError> {
-        let index = self.index;
-        let after = self.last.as_ref().map(|entry| (entry.score, &entry.key));
-        let indexes = Indexes::of(&context.events);
-        let mut entries = indexes.range(index, after, Some(stats.now), PAGE).await?;
-        let removed =
-            try_join_all(entries.iter().map(|entry| inspect(context, index, entry))).await?;
-        let is_full = entries.len() == PAGE;
-        self.last = entries.pop().filter(|_| is_full);
-        Ok(removed.into_iter().filter(|is_removed| *is_removed).count())
-    }
+async fn inspect_page(
+    context: &SourceContext,
+    pages: &mut Pages,
+    stats: &SourceStats,
+) -> Result<usize, StoreError> {
+    let entries = pages.next(&context.events, Some(stats.now)).await?;
+    let inspections = entries.iter().map(|it| inspect(context, pages.index, it));
+    let removed = try_join_all(inspections).await?;
+    Ok(removed.into_iter().filter(|is_removed| *is_removed).count())
 }
 
 /// Ends an entry's lease if that has expired, or removes the entry if it is stale. True if it did

@@ -2,6 +2,7 @@
 
 use super::conclusion::expire_lease;
 use super::queue::{due_now, place_in_queue};
+use super::turn::parked_due;
 use crate::model::{Key, Millis};
 use crate::rules::Safeguard::{NoAcknowledgementWithoutTheRequest, RepeatsWaitForTheOutcome};
 use crate::rules::{Event, Labels, Owner, Policy, State, Transition};
@@ -25,6 +26,8 @@ pub enum Intent {
     /// retry may bring their elements in another request.
     StoreAndForward,
     Enqueue,
+    /// Queues it parked, since its record has a line.
+    Park,
     /// Claims nothing. It is for a delivery that may not go to the app just now, and may not need
     /// to.
     Peek,
@@ -151,10 +154,11 @@ fn admit(
             );
             Transition::write(event, ClaimDecision::Claimed).storing_request(size.is_some())
         }
-        Intent::Enqueue if size.is_none() => Transition::stay(ClaimDecision::NoRoom),
-        Intent::Enqueue => {
+        Intent::Enqueue | Intent::Park if size.is_none() => Transition::stay(ClaimDecision::NoRoom),
+        Intent::Enqueue | Intent::Park => {
+            let parked = parked_due(&event).filter(|_| intent == Intent::Park);
             let state = State::Queued {
-                due: place_in_queue(&event, now),
+                due: parked.unwrap_or_else(|| place_in_queue(&event, now)),
             };
             let queued = Event {
                 state,

@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::queue::{MAX_BUSY_STREAK, place_in_queue};
+use super::turn::parked_due;
 use crate::model::{Backoff, Millis};
 use crate::rules::Safeguard::*;
 use crate::rules::{
-    AttemptResult, Event, Note, OnAppError, OnUnknown, Policy, State, UnknownReason,
+    AttemptResult, Event, NotSentReason, Note, OnAppError, OnUnknown, Policy, State, UnknownReason,
 };
 
 /// The longest `Retry-After` that is obeyed.
@@ -123,7 +124,7 @@ fn due_after_uncounted(
     now: Millis,
 ) -> Millis {
     const MAX_BUSY_DELAY: Duration = Duration::from_secs(60);
-    const RECORD_BUSY: Backoff = Backoff::from_millis(250, 10_000);
+    const WAITING: Backoff = Backoff::from_millis(250, 10_000);
     const UNREADABLE: Backoff = Backoff::from_millis(250, 60_000);
     let times = event.last_entry().map_or(1, |entry| entry.times);
     match result {
@@ -134,8 +135,11 @@ fn due_after_uncounted(
                 .jittered(times - MAX_BUSY_STREAK, jitter)
                 .min(MAX_BUSY_DELAY)
         }
+        AttemptResult::NotSent(NotSentReason::RecordBusy { .. }) => {
+            parked_due(event).unwrap_or(now + WAITING.jittered(times, jitter))
+        }
         AttemptResult::NotSent(reason) if reason.is_a_wait() => {
-            now + RECORD_BUSY.jittered(times, jitter)
+            now + WAITING.jittered(times, jitter)
         }
         AttemptResult::NotSent(reason) if reason.is_a_failed_read() => {
             now + UNREADABLE.jittered(times, jitter)

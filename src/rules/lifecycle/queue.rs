@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::model::Millis;
-use crate::rules::{AttemptResult, Entry, Event, Note, Policy, State, Transition};
+use crate::rules::{Event, Note, State, Transition};
 
 /// The 503s or 429s in a row for which an event stays at the head of the queue. After that the
 /// trouble may be its own, so the others go first.
@@ -31,47 +31,6 @@ pub fn due_now(stored: &Event, now: Millis) -> Option<Event> {
         },
         ..stored.clone()
     })
-}
-
-/// Makes a queued event due at once if it was waiting for another, which has now finished.
-pub fn wake(stored: Option<&Event>, now: Millis) -> Transition<Event, ()> {
-    let is_waiting = |event: &Event| {
-        event
-            .last_entry()
-            .is_some_and(|entry| entry.note.is_a_wait())
-    };
-    match stored {
-        Some(
-            event @ Event {
-                state: State::Queued { due },
-                ..
-            },
-        ) if *due > now && is_waiting(event) => {
-            let state = State::Queued {
-                due: place_in_queue(event, now),
-            };
-            Transition::write(
-                Event {
-                    state,
-                    ..event.clone()
-                },
-                (),
-            )
-        }
-        _ => Transition::stay(()),
-    }
-}
-
-/// Whether the other events of its record should go on waiting for this one, because the failure
-/// was not its fault.
-pub fn keeps_its_place(event: &Event, result: &AttemptResult, policy: &Policy) -> bool {
-    let is_persistent = |entry: &Entry| {
-        entry.times >= MAX_BUSY_STREAK && entry.note == Note::Attempt(result.clone())
-    };
-    result.is_free()
-        && policy.allows_retry_after(result)
-        && !(matches!(result, AttemptResult::Refused { .. })
-            && event.last_entry().is_some_and(is_persistent))
 }
 
 /// Queues an event again whose queue entry outlived it, as after an eviction. True if it did.

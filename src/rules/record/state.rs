@@ -1,7 +1,6 @@
 //! A business record and its lock. An event and its record cannot be written together. So an event
 //! takes the lock before it is sent, and whoever comes next reads that event to learn how it ended.
 
-use std::cmp::Ordering;
 use std::time::Duration;
 
 use super::version::Version;
@@ -9,9 +8,6 @@ use super::violation::{Violation, ViolationKind};
 use crate::model::{Key, Millis};
 use crate::rules::Safeguard::{PendingEventsKeepTheirTurn, PendingValuesCountOnceDone};
 use crate::rules::{Event, Owner, State};
-
-/// The most waiters that a record lists. Its other queued events join the list as it shortens.
-const MAX_WAITERS: usize = 256;
 
 /// What an event says about its record.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -41,7 +37,8 @@ pub struct Record {
     pub last: Option<Delivered>,
     /// The request that has the lock, and since when.
     pub pending: Option<(LockRequest, Millis)>,
-    /// Queued events, in the order in which they are to go.
+    /// The next events in its line. They tell whoever releases the lock to wake the line, and keep
+    /// an earlier release, which knows no tickets, from sending another event first.
     pub waiters: Vec<Waiter>,
     pub ttl: Option<Duration>,
 }
@@ -56,7 +53,8 @@ pub struct Delivered {
     pub finished: Millis,
 }
 
-/// A queued event that waits for a record's lock.
+/// A queued event that waits for a record's lock. Only an earlier release gives it a version and a
+/// time of arrival, since this list was its whole line.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Waiter {
     pub event: Key,
@@ -64,6 +62,23 @@ pub struct Waiter {
     pub arrived: Millis,
     /// Whether it has given way, and so sleeps until it is woken or its delay is over.
     pub has_yielded: bool,
+}
+
+impl Waiter {
+    /// A waiter that an earlier release puts no other ahead of.
+    fn next(event: &Key) -> Self {
+        Self {
+            event: event.clone(),
+            version: None,
+            arrived: Millis(0),
+            has_yielded: true,
+        }
+    }
+
+    /// Whether an earlier release listed it, so that it may have no ticket.
+    pub fn needs_ticket(&self) -> bool {
+        self.arrived != Millis(0)
+    }
 }
 
 impl Record {
@@ -74,20 +89,20 @@ impl Record {
             .map(|(lock_request, _)| &lock_request.event)
     }
 
-    /// Returns the event that may have to go before this request. An event may respect the waiters
-    /// of only one of its records, or two events could each wait for the other.
-    pub fn ahead_of(&self, lock_request: &LockRequest, respects_waiters: bool) -> Option<&Key> {
-        let first = self
-            .waiters
-            .first()
-            .filter(|_| respects_waiters && self.position_of(lock_request) > 0);
-        let rival = self
-            .pending
-            .as_ref()
-            .filter(|(pending, _)| pending.owner != lock_request.owner);
-        rival
-            .map(|(pending, _)| &pending.event)
-            .or(first.map(|waiter| &waiter.event))
+    /// Returns the event that has the lock, unless this very request has it.
+    pub fn rival_of(&self, lock_request: &LockRequest) -> Option<&Key> {
+        let (pending, _) = self.pending.as_ref()?;
+        (pending.owner != lock_request.owner).then_some(&pending.event)
+    }
+
+    /// Whether the line will be woken when the lock is released.
+    pub fn is_awaited(&self) -> bool {
+        let mut waiters = self.waiters.iter();
+        waiters.any(|waiter| Some(&waiter.event) != self.pending())
+    }
+
+    pub fn set_next<'a>(&mut self, events: impl IntoIterator<Item = &'a Key>) {
+        self.waiters = events.into_iter().map(Waiter::next).collect();
     }
 
     /// Updates the record from the present state of an event that has the lock or waits for it.
@@ -127,9 +142,7 @@ impl Record {
     pub fn release(&mut self, lock_request: &LockRequest, comes_back: bool) {
         self.pending
             .take_if(|(pending, _)| pending.owner == lock_request.owner);
-        if comes_back {
-            self.add_waiter(lock_request, false);
-        } else {
+        if !comes_back {
             self.waiters
                 .retain(|waiter| waiter.event != lock_request.event);
         }
@@ -181,38 +194,6 @@ impl Record {
         self.waiters.retain(|waiter| waiter.event != *event);
     }
 
-    pub fn add_waiter(&mut self, lock_request: &LockRequest, has_yielded: bool) {
-        let position = self.position_of(lock_request);
-        match self
-            .waiters
-            .get_mut(position)
-            .filter(|waiter| waiter.event == lock_request.event)
-        {
-            Some(waiter) => waiter.has_yielded |= has_yielded,
-            None => {
-                self.waiters.insert(
-                    position,
-                    Waiter {
-                        event: lock_request.event.clone(),
-                        version: lock_request.fields.version.clone(),
-                        arrived: lock_request.arrived,
-                        has_yielded,
-                    },
-                );
-                self.waiters.truncate(MAX_WAITERS);
-            }
-        }
-    }
-
-    /// Returns the first waiter, if it is asleep and the lock is free.
-    pub fn to_wake(&self) -> Option<&Key> {
-        let first = self
-            .waiters
-            .first()
-            .filter(|waiter| waiter.has_yielded && self.pending.is_none());
-        first.map(|waiter| &waiter.event)
-    }
-
     /// Whether the request has a version that can be compared with the record's.
     pub fn can_order(&self, lock_request: &LockRequest) -> bool {
         let newest = self.version.as_ref().map(|(newest, _)| newest);
@@ -233,28 +214,5 @@ impl Record {
         if let Some(version) = lock_request.fields.version.as_ref().filter(is_newest) {
             self.version = Some((version.clone(), lock_request.event.clone()));
         }
-    }
-
-    /// Returns the request's position among the waiters. The lowest version goes first, or else the
-    /// oldest event.
-    fn position_of(&self, lock_request: &LockRequest) -> usize {
-        let goes_before = |other: &Waiter| {
-            let versions = lock_request
-                .fields
-                .version
-                .as_ref()
-                .zip(other.version.as_ref());
-            let by_version = versions.and_then(|(own, other)| own.compare(other));
-            by_version
-                .unwrap_or(Ordering::Equal)
-                .then(lock_request.arrived.cmp(&other.arrived))
-                .is_lt()
-        };
-        let own = self
-            .waiters
-            .iter()
-            .position(|waiter| waiter.event == lock_request.event);
-        own.or_else(|| self.waiters.iter().position(goes_before))
-            .unwrap_or(self.waiters.len())
     }
 }

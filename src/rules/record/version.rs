@@ -37,6 +37,15 @@ impl Version {
         self.compare(other) == Some(Ordering::Less)
     }
 
+    /// Text that sorts as versions compare, with numbers before instants. It has no spaces.
+    pub(super) fn sortable(&self) -> Option<String> {
+        if let Some(number) = Decimal::read(&self.0) {
+            return Some(number.sortable());
+        }
+        let nanoseconds = instant(&self.0)?.as_nanosecond() - Timestamp::MIN.as_nanosecond();
+        Some(format!("4{nanoseconds:018x}"))
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -73,6 +82,21 @@ impl Decimal {
         })
     }
 
+    /// The sign, the exponent and the digits. A negative number has the last two reversed, and an
+    /// ending that sorts after any digit.
+    fn sortable(&self) -> String {
+        let exponent = self.exponent.abs_diff(i64::MIN);
+        match self.sign {
+            0 => "2".into(),
+            1 => format!("3{exponent:016x}{}", self.digits),
+            _ => {
+                let reversed = |digit| char::from(b'9' - digit + b'0');
+                let digits: String = self.digits.bytes().map(reversed).collect();
+                format!("1{:016x}{digits}z", !exponent)
+            }
+        }
+    }
+
     fn compare(&self, other: &Self) -> Ordering {
         let size = (self.exponent, &self.digits).cmp(&(other.exponent, &other.digits));
         self.sign.cmp(&other.sign).then(match self.sign {
@@ -88,7 +112,10 @@ mod tests {
     use super::*;
 
     fn compare(a: &str, b: &str) -> Option<Ordering> {
-        Version::read(a.as_bytes())?.compare(&Version::read(b.as_bytes())?)
+        let (a, b) = (Version::read(a.as_bytes())?, Version::read(b.as_bytes())?);
+        let order = a.compare(&b)?;
+        assert_eq!(a.sortable().cmp(&b.sortable()), order, "{a:?} {b:?}");
+        Some(order)
     }
 
     #[test]

@@ -4,6 +4,7 @@ use std::io::{Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::sync::Arc;
 use std::thread;
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
@@ -16,6 +17,7 @@ enum Fault {
     None,
     Cut,
     Stall,
+    DelayReplies(Duration),
     SwallowReplies,
     SwallowRepliesAfter(Vec<u8>),
 }
@@ -53,6 +55,11 @@ impl Relay {
     /// Holds bytes back in both directions. They arrive late, on `heal`.
     pub fn stall(&self) {
         self.set(Fault::Stall);
+    }
+
+    /// As if the server were far away.
+    pub fn delay_replies(&self, by: Duration) {
+        self.set(Fault::DelayReplies(by));
     }
 
     /// Requests arrive and take effect, but their replies never do.
@@ -116,7 +123,11 @@ impl Line {
                 _ if swallowing => break,
                 _ => {}
             }
+            let fault_now = fault.clone();
             drop(fault);
+            if let (Fault::DelayReplies(by), true) = (fault_now, replies) {
+                thread::sleep(by);
+            }
             if !swallowing && to.write_all(bytes).is_err() {
                 break;
             }
