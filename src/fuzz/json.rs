@@ -13,6 +13,7 @@ pub fn check(body: &[u8]) -> bool {
     let tree = serde_json::from_slice(body).ok();
     pointers_find_what_serde_json_finds(&view, tree.as_ref());
     the_canonical_hash_ignores_only_layout(&view, tree.as_ref());
+    the_checksum_ignores_layout(&view, tree.as_ref());
     a_filtered_batch_loses_only_what_was_cut(&view, tree.as_ref());
     tree.is_some()
 }
@@ -52,6 +53,15 @@ fn the_canonical_hash_ignores_only_layout(view: &View, tree: Option<&Value>) {
     change_first_leaf(&mut changed);
     let other = hash(changed.to_string());
     assert!(other != own && other != compact, "a collision");
+}
+
+fn the_checksum_ignores_layout(view: &View, tree: Option<&Value>) {
+    let ignore = ["/id".parse().unwrap(), "/items/*/id".parse().unwrap()];
+    let checksum = |text: String| View::raw(&request_with(text.as_bytes())).checksum(&ignore);
+    let own = view.checksum(&ignore);
+    let Some(tree) = tree else { return };
+    assert!(own.is_some());
+    assert_eq!(checksum(tree.to_string()), checksum(format!("{tree:#}")));
 }
 
 fn change_first_leaf(value: &mut Value) {

@@ -8,6 +8,7 @@ use super::webhook::{Origin, Webhook};
 use crate::db::EventStore;
 use crate::delivery::{BatchCheck, ClaimError, ClaimRequest, ClaimResult, SourceContext};
 use crate::model::Key;
+use crate::resources::cpu;
 use crate::rules::lifecycle::{self, ClaimDecision, Intent};
 use crate::rules::{Event, NotSentReason, OnAppError};
 use crate::source::{Mode, OnStoreError, Source};
@@ -47,7 +48,7 @@ pub async fn claim(context: &SourceContext, webhook: &mut Webhook) -> Phase<Admi
     }
     match result {
         ClaimResult::Claimed(claim) => Ok(Admission::Claimed(claim)),
-        ClaimResult::Duplicate(event) => Err(duplicate(context, webhook, event)),
+        ClaimResult::Duplicate(event) => Err(duplicate(context, webhook, event).await),
         ClaimResult::Stored(event) => Err(Disposition::Stored(Box::new(event))),
         ClaimResult::InFlight => Err(Disposition::InFlight),
         ClaimResult::NoRoom => Err(Disposition::NoRoom),
@@ -153,8 +154,8 @@ pub async fn enqueue(context: &SourceContext, webhook: &Webhook, key: &Key) -> C
     result
 }
 
-fn duplicate(context: &SourceContext, webhook: &mut Webhook, event: Event) -> Disposition {
-    count_duplicate(context, webhook, &event);
+async fn duplicate(context: &SourceContext, webhook: &mut Webhook, event: Event) -> Disposition {
+    count_duplicate(context, webhook, &event).await;
     let source = &context.source;
     // An empty answer would be a wrong one.
     if event.sealed.is_some() && source.needs_reply && source.repeat_response.is_some() {
@@ -164,7 +165,7 @@ fn duplicate(context: &SourceContext, webhook: &mut Webhook, event: Event) -> Di
     }
     let is_same_caller = match event.reply.as_ref().map(|reply| reply.caller()) {
         None => true,
-        Some(None) => event.fingerprint == webhook.meta.fingerprint,
+        Some(None) => !webhook.is_key_conflict,
         Some(caller) => caller == webhook.fields.caller,
     };
     if !is_same_caller && source.needs_reply {
@@ -178,8 +179,10 @@ fn duplicate(context: &SourceContext, webhook: &mut Webhook, event: Event) -> Di
 
 /// Reports a key that may merge different events, and feeds the metric that shows a `ttl` that is
 /// nearly too short.
-pub fn count_duplicate(context: &SourceContext, webhook: &mut Webhook, event: &Event) {
-    if event.fingerprint != webhook.meta.fingerprint {
+pub async fn count_duplicate(context: &SourceContext, webhook: &mut Webhook, event: &Event) {
+    if event.fingerprint != webhook.meta.fingerprint
+        && Some(event.fingerprint) != Box::pin(earlier_fingerprint(context, webhook)).await
+    {
         context.metrics.key_conflicts.inc();
         webhook.is_key_conflict = true;
         webhook.add_remark(
@@ -189,6 +192,14 @@ pub fn count_duplicate(context: &SourceContext, webhook: &mut Webhook, event: &E
     }
     let age = context.events.now().since(event.first_seen);
     context.metrics.duplicate_age.observe(age.as_secs_f64());
+}
+
+/// The event may have been stored by an earlier release, whose fingerprint is costly to make.
+async fn earlier_fingerprint(context: &SourceContext, webhook: &Webhook) -> Option<u32> {
+    let source = context.source.clone();
+    let request = webhook.request().clone();
+    let is_costly = cpu::is_costly(&request);
+    cpu::run(is_costly, move || source.earlier_fingerprint(&request)).await
 }
 
 async fn on_store_error(

@@ -123,7 +123,7 @@ async fn observe(
         Some(key) => match find_earlier_copy(context, webhook, key, was_accepted).await {
             Ok(None) => Guard::Claim,
             Ok(Some(event)) => {
-                count_duplicate(context, webhook, &event);
+                count_duplicate(context, webhook, &event).await;
                 return Observation::Duplicate(Box::new(event));
             }
             Err(error) => return Observation::New(Guard::StoreDown(error)),

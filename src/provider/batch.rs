@@ -129,13 +129,7 @@ impl<'de> Visitor<'de> for SpanVisitor<'_> {
                 while items.next_element::<IgnoredAny>()?.is_some() {}
                 return Ok(Err(TooMany));
             }
-            // Each item is a slice of the body.
-            let start = item
-                .get()
-                .as_ptr()
-                .addr()
-                .saturating_sub(self.body.as_ptr().addr());
-            spans.push(start..start + item.get().len());
+            spans.push(json::span_in(self.body, item.get()));
         }
         Ok(Ok(spans))
     }

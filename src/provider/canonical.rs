@@ -1,67 +1,64 @@
 //! A hash of JSON that is blind to member order, spacing and escapes. Part of the stored format.
 //!
-//! serde_json checks the text, but shows a number's digits only by reading each level again. So a
-//! cursor walks the checked text once. Arrays stream into the hash; an object keeps only its names
-//! and the hashes of their values.
+//! Arrays stream into the hash. An object keeps only its names and the hashes of their values.
 
 use std::borrow::Cow;
 
 use serde::de::IgnoredAny;
 use sha2::{Digest, Sha256};
 
-use super::json::unquote;
-use super::pointer::{Pointer, Segment};
+use super::ignored::Ignored;
+use super::json_tokens::{MAX_DEPTH, Tokens};
+use super::pointer::Pointer;
 
-const MAX_DEPTH: usize = 128;
 /// The most members, of 56 bytes each, in all the objects that are open at one time.
 const MAX_MEMBERS: usize = 1 << 17;
 
 /// Hashes JSON less the ignored values. Returns `None` if it is invalid or exceeds a limit.
 pub fn hash(json: &[u8], ignore: &[Pointer]) -> Option<[u8; 32]> {
     serde_json::from_slice::<IgnoredAny>(json).ok()?;
-    let ignore: Vec<_> = ignore.iter().map(Pointer::segments).collect();
-    let mut cursor = Cursor {
-        rest: json,
+    let mut walk = Walk {
+        tokens: Tokens(json),
         members: Vec::new(),
     };
     let mut hash = Sha256::new();
-    cursor.value(&mut hash, &ignore, 0)?;
+    walk.value(&mut hash, &Ignored::new(ignore), 0)?;
     Some(hash.finalize().into())
 }
 
-struct Cursor<'a> {
-    rest: &'a [u8],
+struct Walk<'a> {
+    tokens: Tokens<'a>,
     members: Vec<(Cow<'a, [u8]>, [u8; 32])>,
 }
 
-impl<'a> Cursor<'a> {
-    fn value(&mut self, hash: &mut Sha256, ignore: &[&[Segment]], depth: usize) -> Option<()> {
-        match self.peek()? {
+impl Walk<'_> {
+    fn value(&mut self, hash: &mut Sha256, ignored: &Ignored, depth: usize) -> Option<()> {
+        match self.tokens.peek()? {
             b'{' | b'[' if depth == MAX_DEPTH => return None,
-            b'{' => self.object(hash, ignore, depth + 1)?,
-            b'[' => self.array(hash, ignore, depth + 1)?,
-            b'"' => write(hash, b'"', &self.string()?),
-            _ => write(hash, b'#', self.scalar()?),
+            b'{' => self.object(hash, ignored, depth + 1)?,
+            b'[' => self.array(hash, ignored, depth + 1)?,
+            b'"' => write(hash, b'"', &self.tokens.string()?),
+            _ => write(hash, b'#', self.tokens.scalar()?),
         }
         Some(())
     }
 
-    fn object(&mut self, hash: &mut Sha256, ignore: &[&[Segment]], depth: usize) -> Option<()> {
-        self.take(1)?;
+    fn object(&mut self, hash: &mut Sha256, ignored: &Ignored, depth: usize) -> Option<()> {
+        self.tokens.skip_delimiter()?;
         let first = self.members.len();
-        while self.peek()? != b'}' {
-            let name = self.string()?;
-            let ignore = descend(ignore, |segment| *segment.name.as_bytes() == *name);
+        while self.tokens.peek()? != b'}' {
+            let name = self.tokens.string()?;
+            let ignored = ignored.in_member(&name);
             let mut value = Sha256::new();
-            self.value(&mut value, &ignore, depth)?;
+            self.value(&mut value, &ignored, depth)?;
             if self.members.len() == MAX_MEMBERS {
                 return None;
             }
-            if !is_ignored(&ignore) {
+            if !ignored.is_all() {
                 self.members.push((name, value.finalize().into()));
             }
         }
-        self.take(1)?;
+        self.tokens.skip_delimiter()?;
         // The sort is stable, because the order of a repeated name decides what the app reads.
         self.members.get_mut(first..)?.sort_by(|a, b| a.0.cmp(&b.0));
         hash.update(b"{");
@@ -73,67 +70,23 @@ impl<'a> Cursor<'a> {
         Some(())
     }
 
-    fn array(&mut self, hash: &mut Sha256, ignore: &[&[Segment]], depth: usize) -> Option<()> {
-        self.take(1)?;
+    fn array(&mut self, hash: &mut Sha256, ignored: &Ignored, depth: usize) -> Option<()> {
+        self.tokens.skip_delimiter()?;
         hash.update(b"[");
         let mut index = 0;
-        while self.peek()? != b']' {
-            let ignore = descend(ignore, |segment| segment.index == Some(index));
-            if is_ignored(&ignore) {
-                self.value(&mut Sha256::new(), &[], depth)?;
+        while self.tokens.peek()? != b']' {
+            let ignored = ignored.in_element(index);
+            if ignored.is_all() {
+                self.value(&mut Sha256::new(), &Ignored::default(), depth)?;
             } else {
-                self.value(hash, &ignore, depth)?;
+                self.value(hash, &ignored, depth)?;
             }
             index += 1;
         }
-        self.take(1)?;
+        self.tokens.skip_delimiter()?;
         hash.update(b"]");
         Some(())
     }
-
-    fn string(&mut self) -> Option<Cow<'a, [u8]>> {
-        let mut end = 1;
-        loop {
-            match self.rest.get(end)? {
-                b'"' => return unquote(self.take(end + 1)?),
-                b'\\' => end += 2,
-                _ => end += 1,
-            }
-        }
-    }
-
-    /// A number, `true`, `false` or `null`.
-    fn scalar(&mut self) -> Option<&'a [u8]> {
-        let is_part = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
-        self.take(self.rest.iter().take_while(is_part).count().max(1))
-    }
-
-    /// The first byte of the next token. Commas and colons are skipped, since the text is valid.
-    fn peek(&mut self) -> Option<u8> {
-        let is_token = |byte: &u8| !byte.is_ascii_whitespace() && !b",:".contains(byte);
-        self.take(self.rest.iter().position(is_token)?)?;
-        self.rest.first().copied()
-    }
-
-    fn take(&mut self, length: usize) -> Option<&'a [u8]> {
-        self.rest.split_off(..length)
-    }
-}
-
-/// The remaining segments of the pointers that lead into one child.
-fn descend<'p>(
-    ignore: &[&'p [Segment]],
-    is_child: impl Fn(&Segment) -> bool,
-) -> Vec<&'p [Segment]> {
-    ignore
-        .iter()
-        .filter_map(|segments| segments.split_first())
-        .filter_map(|(segment, rest)| (segment.is_wildcard() || is_child(segment)).then_some(rest))
-        .collect()
-}
-
-fn is_ignored(ignore: &[&[Segment]]) -> bool {
-    ignore.iter().any(|rest| rest.is_empty())
 }
 
 fn write(hash: &mut Sha256, tag: u8, bytes: &[u8]) {

@@ -73,8 +73,13 @@ impl Identity {
     /// A checksum of the body less `ignore`, which tells a true duplicate from another body under
     /// the same key.
     pub fn fingerprint(&self, view: &View) -> u32 {
-        let canonical = (!self.ignore.is_empty()).then(|| view.canonical(&self.ignore));
-        match canonical.flatten() {
+        self.digest_less_ignored(|ignore| view.checksum(ignore))
+            .unwrap_or_else(|| crc32fast::hash(view.body()))
+    }
+
+    /// The fingerprint that earlier releases stored. It differs only if there is an `ignore`.
+    pub fn earlier_fingerprint(&self, view: &View) -> u32 {
+        match self.digest_less_ignored(|ignore| view.canonical(ignore)) {
             Some([a, b, c, d, ..]) => u32::from_be_bytes([a, b, c, d]),
             None => crc32fast::hash(view.body()),
         }
@@ -82,10 +87,13 @@ impl Identity {
 
     /// A hash of the body less `ignore`. Unlike the fingerprint, nobody can make it collide.
     pub fn content_hash(&self, view: &View) -> [u8; 32] {
-        let canonical = (!self.ignore.is_empty()).then(|| view.canonical(&self.ignore));
-        canonical
-            .flatten()
+        self.digest_less_ignored(|ignore| view.canonical(ignore))
             .unwrap_or_else(|| Sha256::digest(view.body()).into())
+    }
+
+    /// With nothing to ignore, the body is taken as bytes and not parsed.
+    fn digest_less_ignored<T>(&self, digest: impl FnOnce(&[Pointer]) -> Option<T>) -> Option<T> {
+        (!self.ignore.is_empty()).then(|| digest(&self.ignore))?
     }
 
     pub fn is_none(&self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -28,10 +29,14 @@ pub fn find<'a>(json: &'a [u8], pointer: &Pointer) -> Option<Cow<'a, [u8]>> {
 }
 
 pub fn find_with<'a>(json: &'a [u8], pointer: &Pointer, repeat: Repeat) -> Option<Cow<'a, [u8]>> {
-    let found = locate_with(json, pointer, repeat)?;
-    match found.as_bytes() {
+    value_of(locate_with(json, pointer, repeat)?.as_bytes())
+}
+
+/// What `find` gives for a value that is written as `text`.
+pub fn value_of(text: &[u8]) -> Option<Cow<'_, [u8]>> {
+    match text {
         b"null" => None,
-        [b'"', ..] => unquote(found.as_bytes()),
+        [b'"', ..] => unquote(text),
         [b'[' | b'{', inside @ .., _] if inside.trim_ascii().is_empty() => None,
         other => Some(other.into()),
     }
@@ -49,6 +54,12 @@ fn locate_with<'a>(json: &'a [u8], pointer: &Pointer, repeat: Repeat) -> Option<
         .ok()??
         .get();
     reader.end().ok().map(|()| found)
+}
+
+/// Where a slice of `whole` lies in it.
+pub fn span_in(whole: &[u8], part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr().saturating_sub(whole.as_ptr().addr());
+    start..start + part.len()
 }
 
 /// The content of a valid string literal.

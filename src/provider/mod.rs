@@ -2,10 +2,14 @@
 
 pub mod batch;
 mod canonical;
+mod checksum;
 pub mod credentials;
 mod form;
 mod identity;
+mod ignored;
 mod json;
+mod json_members;
+mod json_tokens;
 pub mod lenient;
 mod multipart;
 mod pointer;

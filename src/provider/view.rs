@@ -13,11 +13,12 @@ use mime::{CHARSET, Mime};
 use percent_encoding::percent_decode;
 
 use super::form::field;
+use super::json_members::Members;
 use super::multipart::{self, Part};
 use super::selector::Place;
 use super::step::sha256;
 use super::xml::{Document, Element};
-use super::{Pointer, Selector, canonical, json};
+use super::{Pointer, Selector, canonical, checksum, json};
 use crate::model::Request;
 
 /// A request with its body decompressed, on which selectors are evaluated.
@@ -27,6 +28,7 @@ pub struct View<'a> {
     content: Option<Cow<'a, [u8]>>,
     /// If the content is one element of a batch: the whole body, and where the element starts.
     within: Option<(&'a View<'a>, usize)>,
+    members: OnceLock<Option<Members>>,
     xml: OnceLock<Option<Document>>,
     parts: OnceLock<Option<Vec<Part>>>,
 }
@@ -61,6 +63,7 @@ impl<'a> View<'a> {
             request,
             content,
             within: None,
+            members: OnceLock::new(),
             xml: OnceLock::new(),
             parts: OnceLock::new(),
         }
@@ -127,6 +130,11 @@ impl<'a> View<'a> {
         canonical::hash(self.json()?, ignore)
     }
 
+    /// As `canonical`, but cheap, and open to collisions.
+    pub fn checksum(&self, ignore: &[Pointer]) -> Option<u32> {
+        checksum::of(self.json()?, ignore)
+    }
+
     pub(super) fn at(&self, place: &Place, ignore: &[Pointer]) -> Option<Cow<'_, [u8]>> {
         match place {
             Place::Header(name) => header(&self.request.headers, name),
@@ -138,7 +146,7 @@ impl<'a> View<'a> {
                 let name = value.split(|byte| *byte == b';').next()?;
                 Some(name.trim_ascii().to_ascii_lowercase().into())
             }
-            Place::Json(pointer) => json::find(self.json()?, pointer),
+            Place::Json(pointer) => self.find_json(pointer),
             Place::Xml(path) => Some(self.xml()?.find(path)?.into_bytes().into()),
             Place::Form(name) => match self.parts() {
                 Some(parts) => Some(
@@ -176,6 +184,17 @@ impl<'a> View<'a> {
                     Some(step.apply(&value)?.into_owned().into())
                 }),
         }
+    }
+
+    /// Indexes the outermost members on first use. A batch's elements are too many to index each.
+    fn find_json(&self, pointer: &Pointer) -> Option<Cow<'_, [u8]>> {
+        let json = self.json()?;
+        if let ([member], None) = (pointer.segments(), self.within)
+            && let Some(members) = self.members.get_or_init(|| Members::of(json))
+        {
+            return members.find(json, &member.name);
+        }
+        json::find(json, pointer)
     }
 
     /// The body without its byte order mark.

@@ -141,6 +141,17 @@ impl Source {
             .unwrap_or_default()
     }
 
+    /// The fingerprint that an earlier release would have stored for a request that was accepted.
+    pub fn earlier_fingerprint(&self, request: &Request) -> Option<u32> {
+        let view = View::of(request, usize::MAX).ok()?;
+        let of = |view: &View| self.identity.earlier_fingerprint(view);
+        let Some(batch) = &self.batch else {
+            return Some(of(&view));
+        };
+        let spans = split(batch, &view).ok()?.into_iter();
+        Some(spans.fold(0, |sum, span| sum.wrapping_add(of(&view.element(span)))))
+    }
+
     /// Returns the labels of each element of a stored batch, uncut.
     pub fn labels_of_elements(&self, request: &Request) -> Labels {
         let (Some(batch), Ok(view)) = (&self.batch, View::of(request, usize::MAX)) else {

@@ -202,6 +202,10 @@ fn settled_events_stay_settled(gate: &Gate) {
     ] {
         gate.send(&hook).is(200, "duplicate");
     }
+    for source in ["stripe", "batches"] {
+        let conflicts = format!("oncegate_key_conflicts_total source={source}");
+        assert_eq!(gate.metrics().get(&conflicts), Some(0.0), "{source}");
+    }
     let repeated = gate.send(&Hook::stripe("evt_kept").to("/kept"));
     assert_eq!(repeated.is(201, "duplicate").text(), "<thanks/>");
     assert_eq!(repeated.header("content-type"), Some("text/xml"));

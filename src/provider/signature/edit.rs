@@ -117,11 +117,7 @@ pub(super) fn locate<'a>(view: &'a View, selector: &Selector) -> Option<(&'a str
         Place::Json(pointer) => json::locate(view.json()?, pointer),
         _ => None,
     })?;
-    let start = literal
-        .as_ptr()
-        .addr()
-        .checked_sub(view.request().body.as_ptr().addr())?;
-    Some((literal, start..start + literal.len()))
+    Some((literal, json::span_in(&view.request().body, literal)))
 }
 
 /// Replaces parts of the body, which come in order and do not overlap.
