@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use http::header::{
-    CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, EXPECT, HeaderName, PROXY_AUTHENTICATE,
+    CONNECTION, CONTENT_ENCODING, CONTENT_LENGTH, EXPECT, Entry, HeaderName, PROXY_AUTHENTICATE,
     RETRY_AFTER, TE, TRAILER, TRANSFER_ENCODING, UPGRADE, WWW_AUTHENTICATE,
 };
 use http::{HeaderMap, HeaderValue, StatusCode};
@@ -42,10 +42,21 @@ pub fn strip_hop_by_hop(headers: &mut HeaderMap) {
     *headers = kept;
 }
 
-/// Like `strip_hop_by_hop`, but lists every coding that the body still has in one
-/// `Content-Encoding`. hyper undoes only a final `chunked`, so after `Transfer-Encoding: gzip,
-/// chunked` nothing else would say that the body is compressed.
+/// Like `strip_hop_by_hop`, for the response to a webhook, whose headers may change their order. It
+/// lists every coding that the body still has in one `Content-Encoding`. hyper undoes only a final
+/// `chunked`, so after `Transfer-Encoding: gzip, chunked` nothing else would say that the body is
+/// compressed.
 pub fn strip_hop_by_hop_keeping_codings(headers: &mut HeaderMap) {
+    if let Entry::Occupied(connection) = headers.entry(CONNECTION)
+        && connection.iter().all(names_no_header)
+    {
+        connection.remove();
+    }
+    // Most responses end here, with no new map.
+    let needs_work = |name: &HeaderName| is_hop_by_hop(name) || name == CONTENT_ENCODING;
+    if !headers.keys().any(needs_work) {
+        return;
+    }
     let mut transfer: Vec<_> = items_of(headers, TRANSFER_ENCODING).collect();
     transfer.pop_if(|last| last.eq_ignore_ascii_case(b"chunked"));
     transfer.retain(|coding| !coding.is_empty() && !coding.eq_ignore_ascii_case(b"identity"));
@@ -62,6 +73,12 @@ pub fn strip_hop_by_hop_keeping_codings(headers: &mut HeaderMap) {
     {
         headers.insert(CONTENT_ENCODING, codings);
     }
+}
+
+/// Whether a value of `Connection` leaves nothing to remove that `is_hop_by_hop` does not know.
+fn names_no_header(options: &HeaderValue) -> bool {
+    let is = |option: &[u8]| options.as_bytes().eq_ignore_ascii_case(option);
+    is(b"keep-alive") || is(b"close")
 }
 
 /// Whether the body has a transfer coding besides `chunked`, which is the only one hyper undoes.

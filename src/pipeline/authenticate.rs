@@ -19,7 +19,7 @@ use crate::source::handshake::UnsignedHandshake;
 /// Verifies the signature. An unsigned handshake ends here instead, since it has none.
 pub async fn authenticate(
     context: &SourceContext,
-    received: Received<Request>,
+    received: Received<Box<Request>>,
 ) -> Phase<Received<Verified>> {
     let Received {
         request,
@@ -54,8 +54,8 @@ pub async fn authenticate(
 /// one.
 async fn verify(
     context: &SourceContext,
-    mut request: Request,
-) -> Result<Verified, (Request, Rejection)> {
+    mut request: Box<Request>,
+) -> Result<Verified, (Box<Request>, Rejection)> {
     let mut fetched: Option<Fetched> = None;
     loop {
         let source = Arc::clone(&context.source);

@@ -8,7 +8,7 @@ use super::webhook::Webhook;
 use crate::delivery::SourceContext;
 use crate::source::{Exclusion, OnMissingKey};
 
-pub async fn filter(context: &SourceContext, mut webhook: Webhook) -> Phase<Webhook> {
+pub async fn filter(context: &SourceContext, mut webhook: Box<Webhook>) -> Phase<Box<Webhook>> {
     let source = &context.source;
     let exclusion = webhook.fields.exclusion.take();
     if let Some(Exclusion::Unmet(unmet)) = exclusion {
@@ -26,7 +26,7 @@ pub async fn filter(context: &SourceContext, mut webhook: Webhook) -> Phase<Webh
         return Err(relay_handshake(context, webhook.request(), header_case).await);
     }
     if let Some(Exclusion::Dropped) = exclusion {
-        return Err(drop_event(context, webhook).await);
+        return Err(drop_event(context, &mut webhook).await);
     }
     if webhook.key.is_none() && !source.identity.is_none() {
         if source.on_missing_key == OnMissingKey::Reject {

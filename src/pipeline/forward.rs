@@ -26,27 +26,39 @@ pub async fn forward<'a>(
     webhook: &mut Webhook,
 ) -> Forwarded<'a> {
     let mut locks = None;
-    let steps = async {
-        let mut filtered = None;
-        if let Some(claim) = &mut claim {
-            if !webhook.fields.record_refs.is_empty() {
-                Box::pin(lock_records(context, claim, webhook, &mut locks)).await?;
-            }
-            if !webhook.fields.elements.is_empty() {
-                let key = claim.row().key();
-                filtered = Box::pin(
-                    context
-                        .batches
-                        .take(key, webhook.request(), &webhook.fields),
-                )
-                .await?;
-            }
-        }
-        let exchange = send(context, claim, webhook, filtered).await;
-        Ok::<_, AttemptResult>(look_up_if_unknown(context, webhook, exchange).await)
+    let mut filtered = Ok(None);
+    if let Some(claim) = &mut claim
+        && !(webhook.fields.record_refs.is_empty() && webhook.fields.elements.is_empty())
+    {
+        filtered = Box::pin(take_shared(context, claim, webhook, &mut locks)).await;
+    }
+    let mut exchange = match filtered {
+        Ok(filtered) => send(context, claim, webhook, filtered).await,
+        Err(result) => result.into(),
     };
-    let exchange = steps.await.unwrap_or_else(Exchange::from);
+    if matches!(exchange.result, AttemptResult::Unknown(_)) {
+        Box::pin(look_up(context, webhook, &mut exchange)).await;
+    }
     Forwarded { exchange, locks }
+}
+
+/// Takes what the event shares with others: its records, and its batch's elements. Gives the request
+/// to send in its place, if some elements are not its own.
+async fn take_shared<'a>(
+    context: &'a SourceContext,
+    claim: &mut Claim,
+    webhook: &mut Webhook,
+    locks: &mut Option<Box<LockSet<'a>>>,
+) -> Result<Option<Box<Request>>, AttemptResult> {
+    if !webhook.fields.record_refs.is_empty() {
+        lock_records(context, claim, webhook, locks).await?;
+    }
+    if webhook.fields.elements.is_empty() {
+        return Ok(None);
+    }
+    let (key, request) = (claim.row().key(), webhook.request());
+    let filtered = context.batches.take(key, request, &webhook.fields).await?;
+    Ok(filtered.map(Box::new))
 }
 
 /// Leaves the locks in `locks` even if it fails, since they must then be released too.
@@ -73,10 +85,13 @@ async fn send(
     context: &SourceContext,
     claim: Option<&mut Claim>,
     webhook: &mut Webhook,
-    filtered: Option<Request>,
+    filtered: Option<Box<Request>>,
 ) -> Exchange {
     let header_case = take(&mut webhook.header_case);
-    let mut request = to_http_request(filtered.as_ref().unwrap_or(webhook.request()), header_case);
+    let mut request = to_http_request(
+        filtered.as_deref().unwrap_or(webhook.request()),
+        header_case,
+    );
     if let Some(key) = webhook.key.as_ref().filter(|_| context.source.annotate) {
         let event = claim.as_ref().and_then(|claim| claim.row().state());
         annotate(&mut request, key, event.map_or(1, |event| event.attempts));
@@ -91,27 +106,18 @@ async fn send(
 
 /// Turns an unknown outcome into a success if the app says that it was one. `observe` does not ask,
 /// since it answers as if there were no proxy.
-async fn look_up_if_unknown(
-    context: &SourceContext,
-    webhook: &Webhook,
-    exchange: Exchange,
-) -> Exchange {
+async fn look_up(context: &SourceContext, webhook: &Webhook, exchange: &mut Exchange) {
     let is_observed =
         context.source.mode == Mode::Observe && matches!(webhook.origin, Origin::Sender(_));
-    let is_unknown = matches!(exchange.result, AttemptResult::Unknown(_));
     let target = webhook.meta.lookup.as_deref();
-    if !is_unknown || is_observed || target.is_none() {
-        return exchange;
+    if is_observed || target.is_none() {
+        return;
     }
-    let lookup = Box::pin(context.lookup.ask(target)).await;
-    let exchange = match lookup.is_done {
-        true => AttemptResult::Confirmed.into(),
-        false => exchange,
-    };
-    Exchange {
-        lookup_answer: Some(lookup.answer),
-        ..exchange
+    let lookup = context.lookup.ask(target).await;
+    if lookup.is_done {
+        *exchange = AttemptResult::Confirmed.into();
     }
+    exchange.lookup_answer = Some(lookup.answer);
 }
 
 /// Adds the headers of `annotate: true`. A sender's own `Idempotency-Key` stays, since the app may
@@ -150,7 +156,7 @@ pub async fn reject(
 }
 
 /// Sets aside an event that `only` or `drop` excludes. `observe` forwards it all the same.
-pub async fn drop_event(context: &SourceContext, mut webhook: Webhook) -> Disposition {
+pub async fn drop_event(context: &SourceContext, webhook: &mut Webhook) -> Disposition {
     let key = webhook.shown_key().cloned();
     match context.source.mode {
         Mode::Observe => {

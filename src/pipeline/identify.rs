@@ -2,8 +2,6 @@
 
 use std::mem::take;
 
-use tokio::time::Instant;
-
 use super::disposition::{Phase, Rejection};
 use super::forward::reject;
 use super::read::Received;
@@ -18,7 +16,7 @@ pub async fn identify(
     context: &SourceContext,
     received: Received<Verified>,
     max_body: usize,
-) -> Phase<Webhook> {
+) -> Phase<Box<Webhook>> {
     let Received {
         request: verified,
         header_case,
@@ -47,9 +45,9 @@ pub async fn identify(
             Mode::Proxy | Mode::Observe => context.events.now(),
         },
     };
-    Ok(Webhook {
-        header_case,
-        wait_until: Instant::now() + context.source.wait,
-        ..Webhook::new(fields.key.take(), meta, fields, Origin::Sender(verified))
-    })
+    let origin = Origin::Sender(verified);
+    let mut webhook = Box::new(Webhook::new(fields.key.take(), meta, fields, origin));
+    webhook.header_case = header_case;
+    webhook.wait_until += context.source.wait;
+    Ok(webhook)
 }

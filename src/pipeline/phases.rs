@@ -58,9 +58,12 @@ impl Pipeline {
     }
 
     /// Takes a request through every phase, even if its sender hangs up.
-    pub async fn handle(self: &Arc<Self>, request: HttpRequest, peer: Peer) -> Handled {
-        let phases = Box::pin(self.clone().run(request, peer));
-        self.tasks.shield(phases).await
+    pub fn handle(
+        self: &Arc<Self>,
+        request: HttpRequest,
+        peer: Peer,
+    ) -> impl Future<Output = Handled> + use<> {
+        self.tasks.shield(Box::pin(self.clone().run(request, peer)))
     }
 
     /// read → route → authenticate → identify → filter → claim → forward → settle → respond

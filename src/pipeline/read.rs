@@ -124,12 +124,15 @@ impl Inbound {
 
     /// Takes out the whole request, with its headers as the app is to get them. Its memory stays
     /// counted for as long as `self` lives.
-    pub(super) async fn read(&mut self, source: &Source) -> Result<Received<Request>, Rejection> {
+    pub(super) async fn read(
+        &mut self,
+        source: &Source,
+    ) -> Result<Received<Box<Request>>, Rejection> {
         self.buffer_body().await;
         if let Some(rejection) = self.rejection.take() {
             return Err(rejection);
         }
-        let mut request = take(&mut self.request);
+        let mut request = Box::new(take(&mut self.request));
         let headers = &mut request.headers;
         strip_hop_by_hop(headers);
         if !request.body.is_empty()

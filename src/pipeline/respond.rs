@@ -26,21 +26,19 @@ const BASIC: HeaderValue = HeaderValue::from_static("Basic realm=\"oncegate\"");
 pub fn respond(
     context: &SourceContext,
     disposition: Disposition,
-    mut webhook: Option<Webhook>,
+    mut webhook: Option<Box<Webhook>>,
     ack: Option<FilledAck>,
     started: Instant,
 ) -> HttpResponse {
     let source = &*context.source;
     let remark = webhook.as_mut().and_then(|webhook| webhook.remark.take());
+    let webhook = webhook.as_deref();
     let reason = join_reasons([remark, disposition.reason()]);
     let dropped_key = disposition.dropped_key();
     let key = webhook
-        .as_ref()
         .and_then(Webhook::shown_key)
         .or(dropped_key.as_ref());
-    let is_repeat = webhook
-        .as_ref()
-        .is_some_and(|webhook| classify::is_repeat(&disposition, webhook));
+    let is_repeat = webhook.is_some_and(|webhook| classify::is_repeat(&disposition, webhook));
     let (outcome, reply) = choose(disposition, source.into());
     let ack = || ack.unwrap_or_else(|| source.ack.fixed());
     let response = build(outcome, reply, ack, key);
@@ -52,18 +50,16 @@ pub fn respond(
     context.metrics.request_duration.observe(took.as_secs_f64());
     let line = Line {
         is_late: false,
-        is_key_conflict: webhook
-            .as_ref()
-            .is_some_and(|webhook| webhook.is_key_conflict),
+        is_key_conflict: webhook.is_some_and(|webhook| webhook.is_key_conflict),
         is_repeat,
         source: &source.name,
         outcome,
-        problem: classify::problem(outcome, source.mode, webhook.as_ref()),
+        problem: classify::problem(outcome, source.mode, webhook),
         key,
         status: Some(response.status().as_u16()),
         took,
         reason: reason.as_deref(),
-        labels: webhook.as_ref().map_or(&[], |webhook| &webhook.meta.labels),
+        labels: webhook.map_or(&[], |webhook| &webhook.meta.labels),
     };
     line.write(&context.activity);
     response

@@ -56,18 +56,16 @@ pub async fn settle_claim(
     webhook: &Webhook,
 ) -> Attempt {
     let Forwarded { exchange, locks } = forwarded;
-    let locks = locks.map(|locks| (locks, exchange.result.clone()));
-    let release = async {
-        if let Some((locks, result)) = locks {
-            Box::pin(context.record_locks.release(*locks, &result)).await;
-        }
-    };
+    let (settler, caller) = (&context.settler, webhook.fields.caller);
     let request = webhook.storable(&context.source);
-    let settle = context
-        .settler
-        .settle(claim, exchange, request, webhook.fields.caller);
+    let Some(locks) = locks else {
+        return settler.settle(claim, exchange, request, caller).await;
+    };
+    let result = exchange.result.clone();
+    let release = context.record_locks.release(*locks, &result);
     // Each write is true without the other, so they share a round trip.
-    join(settle, release).await.0
+    let both = join(settler.settle(claim, exchange, request, caller), release);
+    Box::pin(both).await.0
 }
 
 /// Nothing could repeat an unkeyed event's key, so it meets the store only if it has to be kept.

@@ -8,7 +8,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use http::Version;
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -84,11 +85,13 @@ impl Connection {
         let protocols = protocols(streams.clone(), HeadTimer { limits, silence });
         let mut connection =
             pin!(protocols.serve_connection_with_upgrades(TokioIo::new(stream), service));
+        // In a set of its own, this is polled only when it wakes, and not at each step of a request.
+        let end = stop.run_until_cancelled(idle_for(header_timeout, limits.idle_timeout));
+        let mut end = FuturesUnordered::from_iter([end]);
         tokio::select! {
             biased;
             _ = &mut connection => return,
-            () = stop.cancelled() => {}
-            () = idle_for(header_timeout, limits.idle_timeout) => {}
+            _ = end.next() => {}
         }
         connection.as_mut().graceful_shutdown();
         tokio::select! {

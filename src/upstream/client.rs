@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use http::header::{CONNECTION, HOST, TRANSFER_ENCODING};
 use http::{HeaderValue, StatusCode, Version};
@@ -26,6 +27,7 @@ const EAGER_TIME: Duration = Duration::from_secs(1);
 /// How many connections may turn out to be closed before the request counts as not sent.
 const MAX_CONNECTIONS_TRIED: usize = 8;
 const ALWAYS_CLOSED: &str = "it closes every connection at once";
+const TOO_LATE: &str = "no connection in time";
 /// How long a probe's connection must stay open. A port forwarder accepts a connection, and closes
 /// it within this time if nothing is behind it.
 const PROBE_TIME: Duration = Duration::from_millis(100);
@@ -130,11 +132,17 @@ impl Client {
     ) -> SendResult {
         self.set_hop_headers(&mut request);
         for _ in 0..MAX_CONNECTIONS_TRIED {
-            let mut connection = match timeout_at(deadline.start_by, self.connection()).await {
-                Ok(Ok(connection)) if Instant::now() < deadline.start_by => connection,
-                Ok(Err(cause)) => return SendResult::NotSent(cause),
-                Ok(Ok(_)) | Err(_) => return SendResult::NotSent("no connection in time".into()),
+            let mut connection = match self.pool.take() {
+                Some(idle) => idle,
+                None => match Box::pin(timeout_at(deadline.start_by, self.connect())).await {
+                    Ok(Ok(fresh)) => fresh,
+                    Ok(Err(cause)) => return SendResult::NotSent(cause),
+                    Err(_) => return SendResult::NotSent(TOO_LATE.into()),
+                },
             };
+            if Instant::now() >= deadline.start_by {
+                return SendResult::NotSent(TOO_LATE.into());
+            }
             permit.iter_mut().for_each(Permit::note_sent);
             connection.socket.take_has_written();
             let answer = connection.sender.try_send_request(request);
@@ -167,13 +175,6 @@ impl Client {
         SendResult::NotSent(ALWAYS_CLOSED.into())
     }
 
-    async fn connection(&self) -> Result<Connection, String> {
-        match self.pool.take() {
-            Some(idle) => Ok(idle),
-            None => Box::pin(self.connect()).await,
-        }
-    }
-
     async fn connect(&self) -> Result<Connection, String> {
         let stream = timeout(CONNECT_TIMEOUT, connect(&self.address, self.tls.as_ref()))
             .await
@@ -196,21 +197,25 @@ impl Client {
         let is_undelimited = is_undelimited(&response);
         let mut response = response.map(Body::drained_on_drop);
         strip_hop_by_hop_keeping_codings(response.headers_mut());
-        let start = timeout(EAGER_TIME, response.body_mut().fill(EAGER_BYTES)).await;
-        if is_undelimited && start.is_err() {
-            let _ = timeout(EAGER_TIME, connection.socket.half_close()).await;
+        let body = response.body_mut();
+        // A short body comes with its head, and needs no timer.
+        if body.fill(EAGER_BYTES).now_or_never().is_none() {
+            let start = Box::pin(timeout(EAGER_TIME, body.fill(EAGER_BYTES))).await;
+            if is_undelimited && start.is_err() {
+                let _ = Box::pin(timeout(EAGER_TIME, connection.socket.half_close())).await;
+            }
         }
         if connection.sender.is_ready() {
             self.pool.put(connection);
             return response;
         }
         let pool = self.pool.clone();
-        let finish = async move {
+        let finish = Box::pin(async move {
             if let Some(connection) = connection.finish(deadline.finish_by).await {
                 pool.put(connection);
             }
             drop(permit);
-        };
+        });
         // An app may answer first and read afterwards. It has the event only once it has the body.
         if response.body().whole().is_some() && response.status() < StatusCode::BAD_REQUEST {
             finish.await;

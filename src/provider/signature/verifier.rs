@@ -18,16 +18,16 @@ use crate::provider::{Selector, View};
 /// A source's way to tell its sender from anyone else.
 pub struct Verifier(Option<Box<dyn Proof>>);
 
-/// A request that passed its source's check.
+/// A request that passed its source's check. It is boxed, since each phase moves it on.
 #[derive(Debug)]
 pub struct Verified {
-    request: Request,
+    request: Box<Request>,
     tenant: Option<Vec<u8>>,
 }
 
 #[derive(Debug)]
 pub struct Unverified {
-    pub request: Request,
+    pub request: Box<Request>,
     pub failure: Failure,
 }
 
@@ -59,10 +59,11 @@ impl Verifier {
     /// `fetched` is the document that an earlier call asked for with `Failure::Needs`.
     pub fn verify(
         &self,
-        mut request: Request,
+        request: impl Into<Box<Request>>,
         fetched: Option<&Document>,
         now: Millis,
     ) -> Result<Verified, Box<Unverified>> {
+        let mut request = request.into();
         if let Some(proof) = &self.0 {
             match proof.verify(&request, fetched, Some(now)) {
                 Ok(claims) => request.claims = claims,
@@ -141,7 +142,7 @@ impl Verifier {
         let proof = self.0.as_ref();
         proof
             .and_then(|proof| proof.without_credential(&verified.request))
-            .map_or(Cow::Borrowed(&verified.request), Cow::Owned)
+            .map_or(Cow::Borrowed(verified.request()), Cow::Owned)
     }
 
     /// Makes a stored request pass the app's own check again: puts its token back, or renews its
