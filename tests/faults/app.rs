@@ -1,121 +1,185 @@
 //! An app that writes down each arrival before it answers.
+//!
+//! Each replica reaches it through a Unix socket of its own, so the log can say who sent what.
 
+use std::fs;
 use std::io::{BufReader, Write};
-use std::net::TcpStream;
+use std::net::Shutdown;
+use std::os::fd::OwnedFd;
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::PathBuf;
 use std::sync::Arc;
-use std::thread::sleep;
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::thread::{self, sleep};
 use std::time::Duration;
 
 use fastrand::Rng;
 use parking_lot::Mutex;
+use tempfile::TempDir;
 
-use crate::checker::Arrival;
 use crate::event::Event;
-use crate::support::{Listener, Message, Port};
-
-/// How long oncegate waits for the app.
-pub const TIMEOUT: Duration = Duration::from_secs(2);
+use crate::logs::{APP_TIMEOUT, Answer, Arrival, Millis, now};
+use crate::support::Message;
 
 #[derive(Clone, Copy)]
-pub enum Mood {
+pub enum Conduct {
     Well,
     Slow,
     Failing,
+    HangingUp,
 }
 
-enum Answer {
-    Accept { after: Duration },
-    AcceptAndHangUp,
-    Refuse(u16),
-}
-
-struct Mind {
-    mood: Mood,
+struct State {
+    conduct: Conduct,
     rng: Rng,
     log: Vec<Arrival>,
     accepted: usize,
 }
 
+/// One replica's way to the app.
+struct Socket {
+    listener: UnixListener,
+    replica: usize,
+    idle_threads: AtomicUsize,
+    state: Arc<Mutex<State>>,
+}
+
 pub struct App {
-    listener: Mutex<Option<Listener>>,
-    mind: Arc<Mutex<Mind>>,
-    pub port: Port,
+    sockets: Vec<Arc<Socket>>,
+    state: Arc<Mutex<State>>,
+    dir: TempDir,
 }
 
 impl App {
-    pub fn start(seed: u64) -> Self {
-        let mind = Mind {
-            mood: Mood::Well,
+    pub fn start(replicas: usize, seed: u64) -> Self {
+        let state = Arc::new(Mutex::new(State {
+            conduct: Conduct::Well,
             rng: Rng::with_seed(seed),
             log: Vec::new(),
             accepted: 0,
+        }));
+        let mut app = Self {
+            sockets: Vec::new(),
+            state,
+            dir: TempDir::new().unwrap(),
         };
-        let app = Self {
-            listener: Mutex::new(None),
-            mind: Arc::new(Mutex::new(mind)),
-            port: Port::reserve(),
-        };
-        app.open();
+        fs::create_dir(app.dir.path().join("open")).unwrap();
+        for replica in 0..replicas {
+            let socket = Arc::new(Socket {
+                listener: UnixListener::bind(app.path(replica)).unwrap(),
+                replica,
+                idle_threads: 0.into(),
+                state: app.state.clone(),
+            });
+            socket.add_thread();
+            app.sockets.push(socket);
+        }
         app
     }
 
-    pub fn open(&self) {
-        let mind = self.mind.clone();
-        let listener = Listener::start(self.port.address, move |socket| serve(&mind, socket));
-        *self.listener.lock() = Some(listener);
+    pub fn path(&self, replica: usize) -> PathBuf {
+        self.dir.path().join(format!("open/{replica}"))
     }
 
+    /// Takes no new connection. Closing a listener would also break those in its backlog, and so
+    /// cause real doubt.
     pub fn close(&self) {
-        *self.listener.lock() = None;
+        self.rename("open", "closed");
     }
 
-    pub fn set_mood(&self, mood: Mood) {
-        self.mind.lock().mood = mood;
+    pub fn open(&self) {
+        self.rename("closed", "open");
+    }
+
+    pub fn set_conduct(&self, conduct: Conduct) {
+        self.state.lock().conduct = conduct;
     }
 
     pub fn accepted(&self) -> usize {
-        self.mind.lock().accepted
+        self.state.lock().accepted
+    }
+
+    pub fn has_accepted(&self, event: Event) -> bool {
+        let log = &self.state.lock().log;
+        log.iter()
+            .any(|it| it.events == [event] && it.is_accepted())
     }
 
     pub fn log(&self) -> Vec<Arrival> {
-        self.mind.lock().log.clone()
+        self.state.lock().log.clone()
+    }
+
+    fn rename(&self, from: &str, to: &str) {
+        fs::rename(self.dir.path().join(from), self.dir.path().join(to)).unwrap();
     }
 }
 
-fn serve(mind: &Mutex<Mind>, mut socket: &TcpStream) {
-    let mut reader = BufReader::new(socket);
-    while let Ok(request) = Message::read(&mut reader) {
-        let event = Event::with_body(&request.body);
-        let answer = mind.lock().receive(event);
-        let status = match answer {
-            Answer::Accept { after } => {
-                sleep(after);
-                200
-            }
-            Answer::AcceptAndHangUp => return,
-            Answer::Refuse(status) => status,
-        };
-        let response = format!("HTTP/1.1 {status} \r\nContent-Length: 0\r\n\r\n");
-        if socket.write_all(response.as_bytes()).is_err() {
-            return;
+impl Drop for App {
+    fn drop(&mut self) {
+        for socket in &self.sockets {
+            // Only streams offer `shutdown`, which is what wakes threads from `accept`.
+            let listener = OwnedFd::from(socket.listener.try_clone().unwrap());
+            let _ = UnixStream::from(listener).shutdown(Shutdown::Both);
         }
     }
 }
 
-impl Mind {
-    fn receive(&mut self, event: Option<Event>) -> Answer {
-        let accept = |after| Answer::Accept { after };
-        let answer = match (self.mood, self.rng.u8(..10)) {
-            (Mood::Slow, 0) => accept(TIMEOUT + Duration::from_millis(200)),
-            (Mood::Slow, _) => accept(Duration::from_millis(self.rng.u64(100..600))),
-            (Mood::Failing, 0) => Answer::AcceptAndHangUp,
-            (Mood::Failing, 1) => Answer::Refuse(503),
-            (Mood::Failing, 2..7) => Answer::Refuse(500),
-            _ => accept(Duration::ZERO),
+impl Socket {
+    /// Threads are kept, since starting one costs more than serving a request.
+    fn add_thread(self: &Arc<Self>) {
+        self.idle_threads.fetch_add(1, SeqCst);
+        let socket = self.clone();
+        thread::spawn(move || {
+            while let Ok((stream, _)) = socket.listener.accept() {
+                if socket.idle_threads.fetch_sub(1, SeqCst) == 1 {
+                    socket.add_thread();
+                }
+                socket.serve(&stream);
+                socket.idle_threads.fetch_add(1, SeqCst);
+            }
+        });
+    }
+
+    fn serve(&self, mut stream: &UnixStream) {
+        let mut reader = BufReader::new(stream);
+        while let Ok(request) = Message::read(&mut reader) {
+            let events = Event::all_in(&request.body);
+            let (answer, delay) = self.state.lock().receive(events, self.replica);
+            sleep(Duration::from_millis(delay));
+            let status = match answer {
+                Answer::Accept => 200,
+                // A process that is being forked may have a copy of the socket.
+                Answer::AcceptAndHangUp => return drop(stream.shutdown(Shutdown::Both)),
+                Answer::Refuse(status) => status,
+            };
+            let response = format!("HTTP/1.1 {status} \r\nContent-Length: 0\r\n\r\n");
+            if stream.write_all(response.as_bytes()).is_err() {
+                return;
+            }
+        }
+    }
+}
+
+impl State {
+    fn receive(&mut self, events: Vec<Event>, replica: usize) -> (Answer, Millis) {
+        let (answer, delay) = match (self.conduct, self.rng.u8(..10)) {
+            (Conduct::Slow, 0) => (Answer::Accept, APP_TIMEOUT + 200),
+            (Conduct::Slow, _) => (Answer::Accept, self.rng.u64(100..600)),
+            (Conduct::HangingUp, 0) => (Answer::AcceptAndHangUp, 0),
+            (Conduct::Failing, 0) => (Answer::Refuse(503), 0),
+            (Conduct::Failing, 1..7) => (Answer::Refuse(500), 0),
+            _ => (Answer::Accept, 0),
         };
-        let accepted = !matches!(answer, Answer::Refuse(_));
-        self.accepted += usize::from(accepted);
-        self.log.push(Arrival { event, accepted });
-        answer
+        let at = now();
+        let arrival = Arrival {
+            events,
+            replica,
+            at,
+            until: at + delay,
+            answer,
+        };
+        self.accepted += usize::from(arrival.is_accepted());
+        self.log.push(arrival);
+        (answer, delay)
     }
 }

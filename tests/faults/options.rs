@@ -1,42 +1,58 @@
-//! What the person who starts a run can choose.
+//! What the person who starts a run can choose. `docs/faults.md` lists the variables.
 
 use std::env;
-use std::path::PathBuf;
-use std::time::Duration;
+use std::path::{Path, PathBuf};
 
-pub struct Options {
-    pub seed: u64,
-    /// The least for each topology. Without it, the run is the short one.
-    pub deliveries: Option<u64>,
-    pub binary: PathBuf,
+use crate::setup::{self, Setup};
+
+pub fn seed() -> u64 {
+    number("FAULTS_SEED").unwrap_or(1)
 }
 
-impl Options {
-    pub fn from_environment() -> Self {
-        let binary = env::var_os("FAULTS_BINARY");
-        Self {
-            seed: number("FAULTS_SEED").unwrap_or(1),
-            deliveries: number("FAULTS_DELIVERIES"),
-            binary: binary.map_or(env!("CARGO_BIN_EXE_oncegate").into(), PathBuf::from),
-        }
-    }
+pub fn deliveries() -> Option<u64> {
+    number("FAULTS_DELIVERIES")
+}
 
-    pub fn is_long(&self) -> bool {
-        self.deliveries.is_some()
-    }
+pub fn seconds() -> Option<u64> {
+    number("FAULTS_SECONDS")
+}
 
-    pub fn senders(&self) -> usize {
-        if self.is_long() { 48 } else { 8 }
-    }
+pub fn binary() -> PathBuf {
+    path("FAULTS_BINARY").unwrap_or(env!("CARGO_BIN_EXE_oncegate").into())
+}
 
-    /// The short run leaves the machine enough to elect a new primary in good time.
-    pub fn pause_between_deliveries(&self) -> Duration {
-        Duration::from_millis(if self.is_long() { 0 } else { 30 })
-    }
+pub fn old_binary() -> PathBuf {
+    let binary = path("FAULTS_OLD_BINARY").unwrap_or(target().join("e0c3a1e/oncegate"));
+    assert!(
+        binary.exists(),
+        "there is no {binary:?}; `tests/run upgrade` builds the first release"
+    );
+    binary
+}
 
-    pub fn events_between_faults(&self) -> usize {
-        if self.is_long() { 2000 } else { 30 }
-    }
+/// The folder for a long run's results, and for the evidence of rounds that fail.
+pub fn results() -> PathBuf {
+    path("FAULTS_RESULTS").unwrap_or(target().join("faults"))
+}
+
+pub fn setups() -> Vec<Setup> {
+    let Ok(names) = env::var("FAULTS_SETUPS") else {
+        return setup::ALL.into();
+    };
+    let find = |name| {
+        let known = Vec::from_iter(setup::ALL.iter().map(|it| it.name));
+        let found = setup::ALL.iter().find(|it| it.name == name);
+        *found.unwrap_or_else(|| panic!("FAULTS_SETUPS names {name:?}, but has to be of {known:?}"))
+    };
+    names.split(',').map(find).collect()
+}
+
+fn target() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
+fn path(name: &str) -> Option<PathBuf> {
+    env::var_os(name).map(PathBuf::from)
 }
 
 fn number(name: &str) -> Option<u64> {

@@ -1,76 +1,115 @@
 //! A replica of any build of oncegate, with a disk of its own.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use parking_lot::Mutex;
 use serde_json::Value;
 use tempfile::TempDir;
 
+use crate::disk;
 use crate::support::{
     Connection, OPERATOR_TOKEN, Port, Process, eventually, eventually_some, oncegate, run,
 };
 
 pub struct Replica {
-    process: Mutex<Process>,
-    command: Mutex<Command>,
+    process: Option<Process>,
+    pub binary: PathBuf,
+    /// Whether its disk only pretends to sync, from the next start on.
+    pub ignores_syncs: bool,
     pub port: Port,
     metrics: Port,
     admin: Port,
-    _dir: TempDir,
+    log: PathBuf,
+    dir: TempDir,
 }
 
 impl Replica {
-    pub fn start(binary: &Path, settings: &str) -> Self {
+    /// One that is yet to be configured and started.
+    pub fn new(binary: &Path, log: PathBuf) -> Self {
         let [port, metrics, admin] = [(); 3].map(|()| Port::reserve());
-        let dir = TempDir::new().unwrap();
-        let config = dir.path().join("oncegate.yaml");
+        Self {
+            process: None,
+            binary: binary.into(),
+            ignores_syncs: false,
+            port,
+            metrics,
+            admin,
+            log,
+            dir: TempDir::new().unwrap(),
+        }
+    }
+
+    pub fn configure(&self, settings: &str) {
+        let (port, metrics, admin) = (&self.port, &self.metrics, &self.admin);
         let tokens = format!("{{ ops: {{ secret: {OPERATOR_TOKEN}, role: operator }} }}");
         let own = format!(
             "listen: '{port}'\nmetrics: {{ listen: '{metrics}' }}\n\
              admin: {{ listen: '{admin}', tokens: {tokens} }}\ndata_dir: {:?}\n",
-            dir.path().join("data")
+            self.data_dir()
         );
-        fs::write(&config, own + settings).unwrap();
+        let draft = self.dir.path().join("draft");
+        fs::write(&draft, own + settings).unwrap();
+        fs::rename(draft, self.config()).unwrap();
+    }
+
+    pub fn start(&mut self) {
         // With the signal ignored, a write past the file size limit fails as on a full disk.
+        let script = r#"trap "" XFSZ; LD_PRELOAD=$3 exec "$0" serve --config "$1" >>"$2" 2>&1"#;
         let mut command = Command::new("sh");
-        command.args(["-c", r#"trap "" XFSZ; exec "$0" serve --config "$1""#]);
-        command.arg(binary).arg(config);
+        command.args(["-c", script]);
+        command.args([&self.binary, &self.config(), &self.log, &disk::LIBRARY]);
         for (name, _) in oncegate(&[]).get_envs() {
             command.env_remove(name);
         }
-        let replica = Self {
-            process: Mutex::new(Process::spawn(&mut command)),
-            command: Mutex::new(command),
-            port,
-            metrics,
-            admin,
-            _dir: dir,
-        };
-        replica.wait_until_ready();
-        replica
+        command.envs(self.ignores_syncs.then_some(("SYNCS_DO_NOTHING", "1")));
+        self.process = Some(Process::spawn(&mut command));
+        eventually("oncegate is ready", || {
+            self.running();
+            Connection::get(self.metrics.address, "/readyz").is_ok_and(|it| it.status() == 200)
+        });
     }
 
-    pub fn kill(&self) {
-        let process = self.process.lock();
-        assert!(process.is_running(), "a replica exited by itself");
-        process.kill();
+    pub fn stop(&mut self) {
+        self.signal("TERM");
+        let status = self.process.take().unwrap().wait();
+        assert!(status.success(), "a replica stopped with {status}");
     }
 
-    pub fn revive(&self) {
-        *self.process.lock() = Process::spawn(&mut self.command.lock());
-        self.wait_until_ready();
+    pub fn kill(&mut self) {
+        self.running().kill();
+        self.process = None;
+    }
+
+    pub fn cut_power(&mut self) {
+        let libraries = fs::read_to_string(format!("/proc/{}/maps", self.running().id()));
+        assert!(
+            libraries.unwrap().contains("faults-disk.so"),
+            "a power cut needs an oncegate that is linked dynamically"
+        );
+        self.kill();
+        disk::lose_unsynced_writes(&self.data_dir());
     }
 
     pub fn signal(&self, name: &str) {
-        self.process.lock().signal(name);
+        self.running().signal(name);
     }
 
-    /// In bytes, or `unlimited`. It holds for the log as for the spool.
-    pub fn limit_files(&self, size: &str) {
-        let id = self.process.lock().id().to_string();
-        run(Command::new("prlimit").args(["--pid", &id, &format!("--fsize={size}:")])).exits(0);
+    pub fn assert_reloaded(&self) {
+        let metrics = Connection::get(self.metrics.address, "/metrics").unwrap();
+        assert!(metrics.text().contains("config_reload_successful 1"));
+    }
+
+    /// It holds for the log as for the databases, and ends with the process.
+    pub fn set_disk_full(&self, full: bool) {
+        if let Some(process) = &self.process {
+            let limit = if full {
+                "--fsize=0:"
+            } else {
+                "--fsize=unlimited:"
+            };
+            run(Command::new("prlimit").args(["--pid", &process.id().to_string(), limit])).exits(0);
+        }
     }
 
     /// Asks the admin API, and again after each 503.
@@ -88,10 +127,16 @@ impl Replica {
         answer.json()
     }
 
-    fn wait_until_ready(&self) {
-        eventually("oncegate is ready", || {
-            assert!(self.process.lock().is_running(), "oncegate exited");
-            Connection::get(self.metrics.address, "/readyz").is_ok_and(|it| it.status() == 200)
-        });
+    fn running(&self) -> &Process {
+        let process = self.process.as_ref().filter(|it| it.is_running());
+        process.unwrap_or_else(|| panic!("a replica exited by itself; see {:?}", self.log))
+    }
+
+    fn config(&self) -> PathBuf {
+        self.dir.path().join("oncegate.yaml")
+    }
+
+    fn data_dir(&self) -> PathBuf {
+        self.dir.path().join("data")
     }
 }

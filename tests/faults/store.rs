@@ -1,14 +1,19 @@
 //! The stores' set-ups, each configured so that it keeps its data.
 
+use crate::logs::Fault;
 #[cfg(feature = "mongodb")]
 use crate::mongo;
+use crate::partition::Partition;
 use crate::postgres::{Pair, Pooled};
 use crate::support::{Cluster, Engine, Postgres, Redis, Relay, Sentinel, eventually};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Topology {
+    Embedded,
     Single,
     Sentinel,
+    /// Sentinel, in a network that can split.
+    Partitioned,
     Cluster,
     PgBouncer,
     Standby,
@@ -19,9 +24,24 @@ pub enum Topology {
 }
 
 impl Topology {
-    pub fn has_relay(self) -> bool {
+    pub fn replicas(self) -> usize {
+        if self == Self::Embedded { 1 } else { 3 }
+    }
+
+    pub fn can_suffer(self, fault: Fault) -> bool {
+        match fault {
+            Fault::TwoPrimaries => self == Self::Partitioned,
+            Fault::CrashStore => !matches!(self, Self::Embedded | Self::Partitioned),
+            Fault::LoseStoreReplies => self != Self::Embedded && self.is_one_server(),
+            // The embedded store's full disk is `FullStore`.
+            Fault::CutStore | Fault::DelayStore | Fault::FullDisk => self != Self::Embedded,
+            _ => true,
+        }
+    }
+
+    pub fn is_one_server(self) -> bool {
         match self {
-            Self::Single | Self::PgBouncer => true,
+            Self::Embedded | Self::Single | Self::PgBouncer => true,
             #[cfg(feature = "mongodb")]
             Self::MongoDb => true,
             _ => false,
@@ -30,8 +50,10 @@ impl Topology {
 }
 
 pub enum Store {
+    Embedded,
     Single(Relay, Box<Redis>),
     Sentinel(Box<Sentinel>),
+    Partitioned(Box<Partition>),
     Cluster(Cluster),
     PgBouncer(Box<Pooled>),
     Standby(Box<Pair>),
@@ -42,11 +64,13 @@ pub enum Store {
 impl Store {
     pub fn start(topology: Topology) -> Self {
         match topology {
+            Topology::Embedded => Self::Embedded,
             Topology::Single => {
                 let redis = Redis::with(&["--appendonly", "yes", "--appendfsync", "always"]);
                 Self::Single(Relay::to(redis.port.address), redis.into())
             }
             Topology::Sentinel => Self::Sentinel(Sentinel::start(Engine::Redis).into()),
+            Topology::Partitioned => Self::Partitioned(Partition::start().into()),
             Topology::Cluster => Self::Cluster(Cluster::with_replicas(Engine::Redis)),
             Topology::PgBouncer => Self::PgBouncer(Pooled::start().into()),
             Topology::Standby => Self::Standby(Pair::start().into()),
@@ -57,26 +81,28 @@ impl Store {
         }
     }
 
-    pub fn settings(&self) -> String {
+    /// See `Settings::store`.
+    pub fn settings(&self, replica: usize) -> Option<String> {
         let urls = |nodes: &[Redis]| Vec::from_iter(nodes.iter().map(Redis::url));
         let durable = "durability: { replicas: 1 }";
-        match self {
+        let sentinel = |nodes| format!("sentinel: {{ master: main, nodes: {nodes:?} }}, {durable}");
+        Some(match self {
+            Self::Embedded => return None,
             Self::Single(relay, _) => format!("url: 'redis://{}'", relay.port),
-            Self::Sentinel(it) => {
-                let nodes = urls(&it.sentinels);
-                format!("sentinel: {{ master: main, nodes: {nodes:?} }}, {durable}")
-            }
+            Self::Sentinel(it) => sentinel(urls(&it.sentinels)),
+            Self::Partitioned(it) => sentinel(it.sentinel_urls(replica)),
             Self::Cluster(it) => format!("cluster: {:?}, {durable}", urls(&it.nodes)),
             Self::PgBouncer(it) => format!("url: '{}'", it.url()),
             #[cfg(feature = "mongodb")]
             Self::MongoDb(it) => format!("url: '{}'", it.url()),
             Self::Standby(it) => format!("url: '{}'", it.url()),
-        }
+        })
     }
 
     /// Kills a primary, and returns once it or its replica has taken over. At most once a store.
     pub fn crash(&self) {
         match self {
+            Self::Embedded | Self::Partitioned(_) => panic!("this store has other faults"),
             Self::Single(_, redis) => redis.restart(),
             Self::Sentinel(servers) => servers.fail_over(),
             Self::Cluster(cluster) => cluster.fail_over(),
@@ -84,6 +110,13 @@ impl Store {
             Self::Standby(it) => it.fail_over(),
             #[cfg(feature = "mongodb")]
             Self::MongoDb(it) => it.crash(),
+        }
+    }
+
+    pub fn partition(&mut self) -> &mut Partition {
+        match self {
+            Self::Partitioned(it) => it,
+            _ => panic!("this store's network cannot split"),
         }
     }
 
@@ -111,8 +144,27 @@ impl Store {
         }
     }
 
+    /// Without a relay, connections are closed once and can be opened again.
+    pub fn set_cut(&self, cut: bool) {
+        match (self.relay(), cut) {
+            (Some(relay), true) => relay.cut(),
+            (Some(relay), false) => relay.heal(),
+            (None, true) => self.close_connections(),
+            (None, false) => {}
+        }
+    }
+
+    /// Without a relay, only writes stall.
+    pub fn set_stalled(&self, stall: bool) {
+        match (self.relay(), stall) {
+            (Some(relay), true) => relay.stall(),
+            (Some(relay), false) => relay.heal(),
+            (None, _) => self.stall_writes(stall),
+        }
+    }
+
     /// A replica set's primary steps down instead.
-    pub fn close_connections(&self) {
+    fn close_connections(&self) {
         #[cfg(feature = "mongodb")]
         if let Self::MongoDb(it) = self {
             return it.step_down();
@@ -123,7 +175,7 @@ impl Store {
         }
     }
 
-    pub fn stall_writes(&self, stall: bool) {
+    fn stall_writes(&self, stall: bool) {
         match self {
             Self::Standby(it) => it.stall_commits(stall),
             #[cfg(feature = "mongodb")]
@@ -150,12 +202,13 @@ impl Store {
         }
     }
 
-    fn redis_servers(&self) -> Vec<&Redis> {
+    pub fn redis_servers(&self) -> Vec<&Redis> {
         match self {
             Self::Single(_, redis) => vec![redis],
             Self::Sentinel(it) => vec![&it.master, &it.replica],
+            Self::Partitioned(it) => vec![&it.servers.master, &it.servers.replica],
             Self::Cluster(it) => it.nodes.iter().collect(),
-            Self::PgBouncer(_) | Self::Standby(_) => Vec::new(),
+            Self::Embedded | Self::PgBouncer(_) | Self::Standby(_) => Vec::new(),
             #[cfg(feature = "mongodb")]
             Self::MongoDb(_) => Vec::new(),
         }

@@ -1,78 +1,104 @@
 //! The stored events, as the admin API shows them.
 
-use std::collections::BTreeMap;
-use std::thread::sleep;
-use std::time::{Duration, Instant};
+use jiff::Timestamp;
+use serde_json::{Value, json};
 
-use serde_json::json;
-
-use crate::checker::Entry;
-use crate::event::{Event, SOURCES};
+use crate::event::Event;
+use crate::logs::{Hold, Millis, Reason, State};
 use crate::replica::Replica;
 
-/// Only a run that fails waits this long.
-const TIME_TO_SETTLE: Duration = Duration::from_secs(180);
+const KEYS_IN_A_CALL: usize = 1000;
 
-/// Each event's entry and the number still spooled, once nothing is under way or time is up.
-pub fn read_once_settled(
-    replicas: &[Replica],
-    events: &[Event],
-) -> (BTreeMap<Event, Entry>, usize) {
-    let deadline = Instant::now() + TIME_TO_SETTLE;
-    loop {
-        let late = Instant::now() > deadline;
-        // Spools first: what has left one is in the store by then.
-        let spooled = replicas.iter().map(|it| listed(it, "spooled")).sum();
-        let busy = ["queued", "in_progress"].map(|state| listed(&replicas[0], state));
-        if late || (spooled, busy) == (0, [0, 0]) {
-            // A listing can miss an event that moves, so each event's own state decides.
-            let stored = read(&replicas[0], events);
-            if late || stored.values().all(Entry::is_settled) {
-                return (stored, spooled);
-            }
+const REASONS: [(&str, Reason); 4] = [
+    ("rule orders", Reason::Rule),
+    ("did not answer within", Reason::TimedOut),
+    ("the connection broke", Reason::ConnectionBroke),
+    ("its lease expired", Reason::LeaseExpired),
+];
+
+/// The state of each event, or none if it is unknown. `events` must be sorted.
+pub fn states(replica: &Replica, events: &[Event]) -> Vec<Option<State>> {
+    let by_source = events.chunk_by(|a, b| a.source == b.source);
+    let mut states = Vec::new();
+    for events in by_source.flat_map(|it| it.chunks(KEYS_IN_A_CALL)) {
+        let keys = Vec::from_iter(events.iter().map(|event| event.key()));
+        let question = json!({ "source": events[0].source.name(), "keys": keys });
+        let answer = replica.ask("POST", "/v1/states", &question.to_string());
+        let answers = answer["states"].as_array().unwrap();
+        assert_eq!(answers.len(), events.len());
+        states.extend(answers.iter().map(|it| state(it["state"].as_str()?)));
+    }
+    states
+}
+
+fn state(name: &str) -> Option<State> {
+    match name {
+        "done" => Some(State::Done),
+        "skipped" => Some(State::Skipped),
+        "failed" => Some(State::Failed),
+        "needs_review" => Some(State::Held),
+        // A withdrawn claim leaves this, which is as good as never seen.
+        "forgotten" => None,
+        _ => Some(State::Unfinished),
+    }
+}
+
+/// The summaries of the requests in a state, a page at a time.
+pub fn list(replica: &Replica, state: &str) -> impl Iterator<Item = Value> {
+    let mut cursor = Some(String::new());
+    let pages = std::iter::from_fn(move || {
+        let target = format!("/v1/events?state={state}&limit=200{}", cursor.take()?);
+        let page = replica.ask("GET", &target, "");
+        cursor = (page["next"].as_str()).map(|next| format!("&cursor={}", escaped(next)));
+        page["events"].as_array().cloned()
+    });
+    pages.flatten()
+}
+
+/// A held or failed request in full.
+pub struct Open(pub Value);
+
+impl Open {
+    pub fn read(replica: &Replica, summary: &Value) -> Self {
+        let [source, key] = ["source", "key"].map(|it| escaped(summary[it].as_str().unwrap()));
+        let target = format!("/v1/event?source={source}&key={key}&request=true");
+        Self(replica.ask("GET", &target, ""))
+    }
+
+    /// The events of which it has the very bytes, and knows that it must not let them expire.
+    pub fn kept(&self) -> Vec<Event> {
+        let body = self.0["request"]["body"].as_str();
+        let body = body.filter(|_| self.0["acknowledged"] == true);
+        Event::all_in(body.unwrap_or_default().as_bytes())
+    }
+
+    /// None if it is not held.
+    pub fn hold(&self) -> Option<Hold> {
+        if self.0["state"] != "needs_review" {
+            return None;
         }
-        sleep(Duration::from_millis(250));
+        let history = self.0["history"].as_array().unwrap();
+        let mut attempts = history.iter().rev().filter(|it| it["kind"] == "attempt");
+        let last = attempts.next().expect("a held event has had an attempt");
+        let text = last["text"].as_str().unwrap();
+        let reason = REASONS.iter().find(|(words, _)| text.contains(words));
+        let by_key = Event::with_key(self.0["key"].as_str().unwrap());
+        Some(Hold {
+            events: by_key.map_or_else(|| self.kept(), |event| vec![event]),
+            reason: reason.map_or(Reason::Other, |(_, reason)| *reason),
+            at: millis(&last["time"]),
+            not_before: attempts
+                .find(|it| !it["text"].as_str().unwrap().contains("its lease expired"))
+                .map_or_else(|| millis(&self.0["first_seen"]), |it| millis(&it["time"])),
+        })
     }
 }
 
-/// The length of the first page.
-fn listed(replica: &Replica, state: &str) -> usize {
-    let page = replica.ask("GET", &format!("/v1/events?state={state}"), "");
-    page["events"].as_array().unwrap().len()
+fn millis(time: &Value) -> Millis {
+    let time: Timestamp = time.as_str().unwrap().parse().unwrap();
+    time.as_millisecond() as Millis
 }
 
-fn read(replica: &Replica, events: &[Event]) -> BTreeMap<Event, Entry> {
-    let mut stored = BTreeMap::new();
-    for (source, _) in SOURCES {
-        let events = Vec::from_iter(events.iter().filter(|event| event.source() == source));
-        for events in events.chunks(1000) {
-            let keys = Vec::from_iter(events.iter().map(|event| event.key()));
-            let question = json!({ "source": source, "keys": keys }).to_string();
-            let answer = replica.ask("POST", "/v1/states", &question);
-            let states = answer["states"].as_array().unwrap();
-            assert_eq!(states.len(), events.len());
-            for (&&event, state) in events.iter().zip(states) {
-                // A withdrawn claim leaves `forgotten`, which is as good as never seen.
-                let state = state["state"].as_str().filter(|it| *it != "forgotten");
-                stored.extend(state.map(|it| (event, entry(replica, event, it))));
-            }
-        }
-    }
-    stored
-}
-
-fn entry(replica: &Replica, event: Event, state: &str) -> Entry {
-    if state == "done" {
-        return Entry {
-            state: state.into(),
-            keeps_request: false,
-        };
-    }
-    let (source, key) = (event.source(), event.key());
-    let target = format!("/v1/event?source={source}&key={key}&request=true");
-    let shown = replica.ask("GET", &target, "");
-    Entry {
-        state: shown["state"].as_str().unwrap().into(),
-        keeps_request: shown["acknowledged"] == true && shown["request"]["body"] == event.body(),
-    }
+fn escaped(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect()
 }

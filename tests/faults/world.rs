@@ -1,55 +1,64 @@
-//! The app and the three replicas in front of it.
+//! The app and the replicas in front of it.
 
 use std::net::SocketAddr;
 use std::path::Path;
 
-use crate::app::{App, TIMEOUT};
-use crate::checker::{Logs, Sent};
-use crate::event::SOURCES;
+use crate::app::App;
 use crate::replica::Replica;
-use crate::stored;
-use crate::support::SECRET;
-
-pub const REPLICAS: usize = 3;
+use crate::settings::Settings;
+use crate::setup::Setup;
 
 pub struct World {
-    pub replicas: [Replica; REPLICAS],
+    pub replicas: Vec<Replica>,
+    /// Each replica's.
+    pub settings: Vec<Settings>,
     pub app: App,
 }
 
 impl World {
-    /// `store` is what goes inside the braces of `store: { }`.
-    pub fn start(store: &str, binary: &Path, seed: u64) -> Self {
-        let app = App::start(seed);
-        let mut settings = format!(
-            "store: {{ namespace: faults, {store} }}\nlog: {{ level: warn }}\n\
-             upstream: {{ url: 'http://{}', timeout: {TIMEOUT:?} }}\nsources:\n",
-            app.port
-        );
-        for (name, own) in SOURCES {
-            settings += &format!(
-                "  {name}: {{ provider: stripe, path: /{name}, secrets: [{SECRET}], wait: 100ms, \
-                 delivery: {{ attempts: 3, backoff: 100ms, max_backoff: 1s }}, {own} }}\n"
-            );
-        }
-        let replicas = [(); REPLICAS].map(|()| Replica::start(binary, &settings));
-        Self { replicas, app }
+    /// `store` gives each replica's `Settings::store`. The replicas log to files in `logs`.
+    pub fn start(
+        setup: &Setup,
+        store: impl Fn(usize) -> Option<String>,
+        binary: &Path,
+        logs: &Path,
+        seed: u64,
+    ) -> Self {
+        let count = setup.topology.replicas();
+        let app = App::start(count, seed);
+        let settings = |index| Settings {
+            store: store(index),
+            is_compact: setup.is_compact,
+            keys: Vec::from(if setup.is_encrypted {
+                &['a', 'b'][..]
+            } else {
+                &[]
+            }),
+            concurrency: 16,
+            app: app.path(index),
+            edits: setup.edits,
+        };
+        let replica = |index| Replica::new(binary, logs.join(format!("replica-{index}.log")));
+        let mut world = Self {
+            replicas: (0..count).map(replica).collect(),
+            settings: (0..count).map(settings).collect(),
+            app,
+        };
+        (0..count).for_each(|index| world.start_replica(index));
+        world
     }
 
     pub fn addresses(&self) -> Vec<SocketAddr> {
         self.replicas.iter().map(|it| it.port.address).collect()
     }
 
-    /// Call it once every sender has stopped.
-    pub fn logs(&self, sent: Sent) -> Logs {
-        let events = Vec::from_iter(sent.acknowledged.keys().copied());
-        let (stored, spooled) = stored::read_once_settled(&self.replicas, &events);
-        Logs {
-            // Read last, so that it has every arrival that the store knows of.
-            arrivals: self.app.log(),
-            sent,
-            stored,
-            spooled,
-        }
+    pub fn start_replica(&mut self, index: usize) {
+        self.replicas[index].configure(&self.settings[index].yaml());
+        self.replicas[index].start();
+    }
+
+    pub fn reload(&self, index: usize) {
+        self.replicas[index].configure(&self.settings[index].yaml());
+        self.replicas[index].signal("HUP");
     }
 }
