@@ -28,6 +28,7 @@ mod settings;
 mod simulation;
 mod source;
 mod store;
+mod tcp;
 mod telemetry;
 mod upstream;
 mod worker;

@@ -17,7 +17,8 @@ use crate::telemetry::Operation;
 /// The right to send one event, and the duty to settle it.
 #[must_use]
 pub struct Claim {
-    pub(super) row: Versioned<Event>,
+    /// Boxed, since a claim is moved from phase to phase.
+    pub(super) row: Box<Versioned<Event>>,
     pub(super) owner: Owner,
     /// A time before the store started the lease, so that the owner's time runs out first.
     pub(super) asked_at: Instant,
@@ -57,9 +58,9 @@ pub struct ClaimRequest<'a> {
 pub enum ClaimResult {
     Claimed(Claim),
     /// An earlier copy was delivered, set aside or stored.
-    Duplicate(Event),
+    Duplicate(Box<Event>),
     /// The store has the request, to be delivered or reviewed later.
-    Stored(Event),
+    Stored(Box<Event>),
     /// An earlier copy was still on its way when the wait ran out.
     InFlight,
     /// It would have to be stored, and the source is at its limits.
@@ -81,7 +82,7 @@ impl ClaimError {
     fn new(claim: Claim, error: StoreError) -> Box<Self> {
         Box::new(Self {
             error,
-            row: claim.row,
+            row: *claim.row,
             owner: claim.owner,
         })
     }
@@ -131,7 +132,7 @@ impl Claims {
                 Ok(decision) => decision,
                 Err(error) => return ClaimResult::StoreFailed(ClaimError::new(claim, error)),
             };
-            let event = |claim: Claim| claim.row.into_state().unwrap_or_default();
+            let event = |claim: Claim| Box::new(claim.row.into_state().unwrap_or_default());
             match decision {
                 ClaimDecision::Claimed => return ClaimResult::Claimed(claim),
                 ClaimDecision::Acknowledge => return ClaimResult::Duplicate(event(claim)),
@@ -166,7 +167,7 @@ impl Claims {
     ) -> Result<Option<Claim>, Box<ClaimError>> {
         let owner = new_owner();
         let mut claim = Claim {
-            row: row.clone(),
+            row: Box::new(row.clone()),
             owner,
             asked_at: Instant::now(),
             permit: None,
@@ -197,7 +198,7 @@ impl Claims {
 
     fn draft(&self, key: Key, owner: Owner, permit: Option<Permit>) -> Claim {
         Claim {
-            row: self.events.assume_absent(key),
+            row: Box::new(self.events.assume_absent(key)),
             owner,
             asked_at: Instant::now(),
             permit,

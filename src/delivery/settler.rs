@@ -78,7 +78,7 @@ impl Settler {
         let settled = match self.report(&mut row, &report, request).await {
             Ok(is_taken) => row.into_state().filter(|_| is_taken),
             Err(_) => {
-                self.retry_in_background(row, report, Basis::Claim, request);
+                self.retry_in_background(*row, report, Basis::Claim, request);
                 None
             }
         };

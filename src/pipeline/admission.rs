@@ -5,10 +5,6 @@ use crate::model::Millis;
 
 /// What *claim* hands to *forward*, and *settle* then has to end.
 #[must_use]
-#[expect(
-    clippy::large_enum_variant,
-    reason = "a box would cost every first delivery an allocation"
-)]
 pub enum Admission {
     Claimed(Claim),
     /// It has no key, so no other copy can be recognised.

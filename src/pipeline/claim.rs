@@ -49,7 +49,7 @@ pub async fn claim(context: &SourceContext, webhook: &mut Webhook) -> Phase<Admi
     match result {
         ClaimResult::Claimed(claim) => Ok(Admission::Claimed(claim)),
         ClaimResult::Duplicate(event) => Err(duplicate(context, webhook, event).await),
-        ClaimResult::Stored(event) => Err(Disposition::Stored(Box::new(event))),
+        ClaimResult::Stored(event) => Err(Disposition::Stored(event)),
         ClaimResult::InFlight => Err(Disposition::InFlight),
         ClaimResult::NoRoom => Err(Disposition::NoRoom),
         ClaimResult::AppBusy if spares_app => Err(Disposition::AppStopping),
@@ -93,10 +93,10 @@ async fn check_elements(
         webhook.wait_until
     };
     match Box::pin(context.batches.check(key, &webhook.fields, wait_until)).await {
-        Ok(BatchCheck::Duplicate(event)) => Some(ClaimResult::Duplicate(event)),
+        Ok(BatchCheck::Duplicate(event)) => Some(ClaimResult::Duplicate(event.into())),
         Ok(BatchCheck::AllKnown(holders)) => {
             Box::pin(context.batches.retry_now(&holders)).await;
-            Some(ClaimResult::Stored(holders.least_finished()))
+            Some(ClaimResult::Stored(holders.least_finished().into()))
         }
         Ok(BatchCheck::Busy) if !can_queue => Some(ClaimResult::InFlight),
         Ok(BatchCheck::Busy | BatchCheck::NeedsClaim) => None,
@@ -154,7 +154,11 @@ pub async fn enqueue(context: &SourceContext, webhook: &Webhook, key: &Key) -> C
     result
 }
 
-async fn duplicate(context: &SourceContext, webhook: &mut Webhook, event: Event) -> Disposition {
+async fn duplicate(
+    context: &SourceContext,
+    webhook: &mut Webhook,
+    event: Box<Event>,
+) -> Disposition {
     count_duplicate(context, webhook, &event).await;
     let source = &context.source;
     // An empty answer would be a wrong one.
@@ -172,7 +176,7 @@ async fn duplicate(context: &SourceContext, webhook: &mut Webhook, event: Event)
         webhook.add_remark("its key was used before with another body or Authorization");
     }
     Disposition::Duplicate {
-        event: Box::new(event),
+        event,
         is_same_caller,
     }
 }

@@ -15,7 +15,7 @@ pub struct PermitPool(Mutex<Permits>);
 pub struct Limiter {
     pool: Arc<PermitPool>,
     source: Arc<str>,
-    /// Locked only after the pool.
+    /// Never held while the pool is being locked.
     limit: Mutex<Limit>,
 }
 
@@ -102,10 +102,10 @@ impl Limiter {
 impl Permit {
     /// Starts the measurement that an adaptive limit learns from.
     pub fn note_sent(&mut self) {
-        if self.sample.is_none()
-            && let (mut permits, Limit::Adaptive { timeout, .. }) = self.limiter.lock()
-        {
-            self.sample = Some(permits.adaptive.start_request(Instant::now(), timeout));
+        let limit = *self.limiter.limit.lock();
+        if let (None, Limit::Adaptive { timeout, .. }) = (self.sample, limit) {
+            let adaptive = &mut self.limiter.pool.0.lock().adaptive;
+            self.sample = Some(adaptive.start_request(Instant::now(), timeout));
         }
     }
 
@@ -126,9 +126,10 @@ impl Permit {
 
 impl Drop for Permit {
     fn drop(&mut self) {
-        let (mut permits, _) = self.limiter.lock();
-        if let Some(sample) = self.sample {
-            permits.adaptive.end_request(Instant::now(), sample);
+        let mut permits = self.limiter.pool.0.lock();
+        match self.sample {
+            Some(sample) => permits.adaptive.end_request(Instant::now(), sample),
+            None => permits.adaptive.advance(Instant::now()),
         }
         permits.release(&self.limiter.source, self.ticket);
     }

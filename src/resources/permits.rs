@@ -1,6 +1,6 @@
 //! Shares one limit among sources. Pure: the caller brings the time and the lock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -44,7 +44,7 @@ pub struct Permits {
     /// The part of `out` that was granted from the reserve.
     reserved: usize,
     /// The usage of each source that holds or awaits a permit.
-    sources: HashMap<Arc<str>, Usage>,
+    sources: BTreeMap<Arc<str>, Usage>,
     last_ticket: Ticket,
 }
 
@@ -67,7 +67,7 @@ impl Permits {
             adaptive: AdaptiveLimit::new(now),
             out: 0,
             reserved: 0,
-            sources: HashMap::new(),
+            sources: BTreeMap::new(),
             last_ticket: 0,
         }
     }

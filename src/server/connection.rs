@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
+use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use http::Version;
@@ -34,6 +35,10 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long an HTTP/2 peer has to acknowledge a GOAWAY.
 const GOAWAY_TIMEOUT: Duration = Duration::from_secs(2);
 
+/// Answers a listener's requests. It is not generic, so that the binary has one copy of the server.
+pub type Handler =
+    Arc<dyn Fn(http::Request<Incoming>, Peer) -> BoxFuture<'static, HttpResponse> + Send + Sync>;
+
 pub struct Connection {
     pub stream: Lingering,
     pub from: IpAddr,
@@ -45,10 +50,7 @@ pub struct Connection {
 impl Connection {
     /// Serves requests until the connection ends, idles or is stopped. Errors are ignored, since a
     /// broken connection cancels no work.
-    pub async fn serve<F>(self, handle: impl Fn(http::Request<Incoming>, Peer) -> F + Send + Sync)
-    where
-        F: Future<Output = HttpResponse> + Send + 'static,
-    {
+    pub async fn serve(self, handle: Handler) {
         let Self { limits, stop, .. } = self;
         let header_timeout = limits.header_timeout;
         let silence = self.stream.silence.clone();

@@ -13,6 +13,8 @@ use tokio::net::TcpStream;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::{Instant, Sleep, sleep};
 
+use crate::tcp::Tcp;
+
 const IDLE_TIMEOUT: Duration = Duration::from_millis(250);
 const MAX_LINGER: Duration = Duration::from_secs(3);
 
@@ -28,7 +30,7 @@ impl Silence {
 
 /// A TCP stream whose shutdown discards input for a moment before it completes.
 pub struct Lingering {
-    stream: TcpStream,
+    stream: Tcp,
     pub silence: Silence,
     /// The idle timer and the final deadline, once shutdown has begun.
     closing: Option<(Pin<Box<Sleep>>, Instant)>,
@@ -40,7 +42,7 @@ pub struct Lingering {
 impl Lingering {
     pub fn new(stream: TcpStream, permit: OwnedSemaphorePermit) -> Self {
         Self {
-            stream,
+            stream: Tcp(stream),
             silence: Silence::default(),
             closing: None,
             _permit: permit,
@@ -76,11 +78,7 @@ impl AsyncWrite for Lingering {
         slices: &[io::IoSlice<'_>],
     ) -> Poll<io::Result<usize>> {
         self.silence.0.store(true, Relaxed);
-        match slices {
-            // `send` skips the file layer that `writev` goes through.
-            [only] => self.poll_write(cx, only),
-            _ => Pin::new(&mut self.stream).poll_write_vectored(cx, slices),
-        }
+        Pin::new(&mut self.stream).poll_write_vectored(cx, slices)
     }
 
     fn is_write_vectored(&self) -> bool {

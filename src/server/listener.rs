@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::connection::Connection;
+use super::connection::{Connection, Handler};
 use super::linger::Lingering;
 use crate::message::{HttpResponse, Peer};
 use crate::model::Outcome;
@@ -83,7 +83,7 @@ impl Listener {
     /// Accepts until `stop`, then waits for the requests under way.
     pub async fn serve<H, F>(self, handle: H, stop: CancellationToken)
     where
-        H: Fn(http::Request<Incoming>) -> F + Clone + Send + Sync + 'static,
+        H: Fn(http::Request<Incoming>) -> F + Send + Sync + 'static,
         F: Future<Output = HttpResponse> + Send + 'static,
     {
         self.serve_peers(move |request, _| handle(request), stop)
@@ -93,9 +93,10 @@ impl Listener {
     /// Serves connections as `serve` does, and tells the handler who is asking.
     pub async fn serve_peers<H, F>(self, handle: H, stop: CancellationToken)
     where
-        H: Fn(http::Request<Incoming>, Peer) -> F + Clone + Send + Sync + 'static,
+        H: Fn(http::Request<Incoming>, Peer) -> F + Send + Sync + 'static,
         F: Future<Output = HttpResponse> + Send + 'static,
     {
+        let handle: Handler = Arc::new(move |request, peer| Box::pin(handle(request, peer)));
         let connections = TaskTracker::new();
         while let Some((stream, from)) = stop.run_until_cancelled(self.accept()).await {
             let Ok(permit) = self.permits.clone().try_acquire_owned() else {

@@ -49,7 +49,8 @@ impl Replica {
         if let Some(spool) = &context.spool {
             Indexes::of(spool).stats().await.unwrap();
         }
-        Indexes::of(&context.events).stats().await.unwrap();
+        // This sets the clock, even if its look past the parked events then fails.
+        let _ = Indexes::of(&context.events).stats().await;
         let stop = CancellationToken::new();
         let worker = worker::run(context.clone(), Arc::default());
         tokio::spawn(stop.clone().run_until_cancelled_owned(worker));

@@ -11,6 +11,7 @@ use tokio::net::{TcpStream, UnixStream};
 use tokio_rustls::TlsConnector;
 
 use crate::settings::{Address, bare_host};
+use crate::tcp::Tcp;
 
 pub(super) trait Stream: AsyncRead + AsyncWrite + Unpin + Send {}
 
@@ -33,9 +34,9 @@ pub(super) async fn connect(
     })
 }
 
-async fn dial(authority: &Authority, default_port: u16) -> io::Result<TcpStream> {
+async fn dial(authority: &Authority, default_port: u16) -> io::Result<Tcp> {
     let port = authority.port_u16().unwrap_or(default_port);
     let stream = TcpStream::connect((bare_host(authority), port)).await?;
     stream.set_nodelay(true)?;
-    Ok(stream)
+    Ok(Tcp(stream))
 }

@@ -23,7 +23,7 @@ use crate::setup::Setup;
 const BETWEEN_FAULTS: Duration = Duration::from_millis(checker::RECOVERY + 500);
 
 #[test]
-#[ignore = "it takes as long as FAULTS_DELIVERIES or FAULTS_SECONDS says"]
+#[ignore = "`tests/run soak` runs it"]
 fn run() {
     let (deliveries, seconds) = (options::deliveries(), options::seconds());
     assert!(
@@ -74,7 +74,7 @@ fn round(setup: &Setup, seed: u64, is_over: &dyn Fn() -> bool) -> bool {
             .iter()
             .take_while(|_| !is_over())
         {
-            if std::env::var("CALM").is_ok() { sleep(Duration::from_secs(8)); break; } sleep(BETWEEN_FAULTS);
+            sleep(BETWEEN_FAULTS);
             round.inflict(step);
             round.serve(100);
         }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use crate::checker::RECOVERY;
+use crate::checker::{CLOCK_ERROR, RECOVERY};
 use crate::event::Event;
 use crate::logs::{Delivery, Hold, Millis, State, Stored, now};
 use crate::stored::{self, Open};
@@ -77,6 +77,10 @@ fn free_records(world: &World) -> Vec<Hold> {
         }
         let open = Open::read(replica, &summary);
         let hold = open.hold()?;
+        // The checker must be able to tell a replay from the attempt that was held.
+        sleep(Duration::from_millis(
+            (hold.at + 2 * CLOCK_ERROR).saturating_sub(now()),
+        ));
         let mut order = match (world.app.has_accepted(event), open.kept().is_empty()) {
             (true, _) => json!({ "action": "resolve", "as": "done" }),
             (false, true) => json!({ "action": "resolve", "as": "failed" }),

@@ -114,6 +114,8 @@ fn faults_that_nobody_wrote_down() {
         setup::REDIS,
         |it| (it == Forward).into(),
         |round| {
+            // This lasts until some attempts have timed out.
+            round.inflict(&Step::new(&[SlowApp], 0, 4000));
             round.inflict(&Step::new(&[SlowApp, Kill], 0, 0));
             round.serve(100);
             round.inflict(&Step::new(&[CutStore], 0, 1000));

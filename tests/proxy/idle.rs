@@ -112,6 +112,8 @@ fn leave_an_event(rig: Rig) -> (Rig, String) {
     let rig = rig.with(&format!("upstream: {{ url: 'http://{nobody}' }}"));
     let other = rig.start();
     other.send(&Hook::stripe("evt_1")).is(200, "queued");
+    // A kill during its first attempt would leave the event held.
+    other.wait_for_log("late delivery is paused");
     other.kill();
     (rig, other.log())
 }

@@ -99,7 +99,7 @@ impl Node {
                 .namespace
                 .partition_of(row_key)
                 .marker();
-            // Boxed, so that every other call stays small enough for the allocator's fast path.
+            // Boxed, so that the future of every other call stays small.
             Box::pin(self.link.make_durable(session, marker)).await?;
         }
         Ok(answer)

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use futures_util::future::select_ok;
 use redis::ConnectionAddr;
-use redis::io::tcp::socket2::{SockRef, TcpKeepalive};
 use rustls::pki_types::ServerName;
+use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpStream, UnixStream, lookup_host};
 use tokio_rustls::TlsConnector;

@@ -110,7 +110,7 @@ impl Redis {
     async fn swap_now(
         &self,
         row_key: &RowKey,
-        write: Write,
+        write: Arc<Write>,
         stage: Option<Vec<u8>>,
     ) -> Result<Swap, StoreError> {
         match self.call(row_key, Op::Swap(write, stage)).await? {
@@ -134,7 +134,9 @@ impl Redis {
         }
         let stage = self.namespace.partition_of(row_key).fresh_stage();
         self.servers.stage(&stage, &blob).await?;
-        let swap = self.swap_now(row_key, write, Some(stage.clone())).await;
+        let swap = self
+            .swap_now(row_key, write.into(), Some(stage.clone()))
+            .await;
         if !matches!(swap, Ok(Swap::Written { .. }))
             && let Ok(route) = self.servers.route(&stage).await
         {
@@ -172,7 +174,7 @@ impl Store for Redis {
                 let blob = std::mem::take(blob);
                 Box::pin(self.swap_staged(row_key, write, blob))
             }
-            _ => Box::pin(self.swap_now(row_key, write, None)),
+            _ => Box::pin(self.swap_now(row_key, write.into(), None)),
         }
     }
 

@@ -1,6 +1,8 @@
 //! Encodes calls for `rows.lua` and reads its replies. All calls share one argument, because Redis
 //! spends more on each argument than Lua does on unpacking a field.
 
+use std::sync::Arc;
+
 use bytes::{Buf, BufMut, Bytes};
 use redis::Value;
 
@@ -55,7 +57,7 @@ pub enum Op {
     ReadDurable,
     RemoveEntry(Option<Revision>, IndexRef),
     /// A swap, and perhaps the name of a staged blob that stands in for the write's own.
-    Swap(Write, Option<Vec<u8>>),
+    Swap(Arc<Write>, Option<Vec<u8>>),
 }
 
 /// What became of an operation that ran.
@@ -73,9 +75,8 @@ impl Op {
         match self {
             Self::Read => true,
             Self::ReadDurable => false,
-            Self::RemoveEntry(expected, _) | Self::Swap(Write { expected, .. }, _) => {
-                *expected != revision
-            }
+            Self::RemoveEntry(expected, _) => *expected != revision,
+            Self::Swap(write, _) => write.expected != revision,
         }
     }
 

@@ -11,8 +11,8 @@ mod timeline;
 use std::collections::{BTreeMap, BTreeSet};
 
 use self::story::{Stories, Story};
-pub use self::timeline::RECOVERY;
 use self::timeline::Timeline;
+pub use self::timeline::{CLOCK_ERROR, RECOVERY};
 use crate::event::Event;
 use crate::logs::{Fault, Logs, State};
 use crate::source::Source;
