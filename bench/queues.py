@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Measure long lines on one record, and how fast a queue drains from a distant Redis.
 
-Name several binaries to compare them within one run. Every webhook and store call stays on loopback.
+Name several binaries to compare them within one run. All traffic stays on loopback.
 """
 
 import argparse

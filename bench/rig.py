@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from string import Template
 
-from senders import BODIES
+from bodies import BODIES
 
 HERE = Path(__file__).parent
 SECRET = "bench-secret"

@@ -15,9 +15,10 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
+from bodies import BODIES
+
 import rig
 from compare import PEER, ratios
-from senders import BODIES
 
 SLICE_SECONDS = 0.06
 Load = subprocess.Popen[str]

@@ -172,18 +172,22 @@ pub async fn events(admin: &Admin, query: &EventsQuery) -> Result<wire::Events, 
 /// Leaves out the sources that have nothing in a stage's indexes. It asks about all at once, so
 /// that idle sources cost neither a round trip each nor any of the page's budget.
 async fn worth_walking(group: &[Arc<SourceContext>], stage: Stage) -> Vec<&SourceContext> {
-    let is_empty = async |context: &SourceContext| match (stage, &context.spool) {
-        _ if group.len() == 1 => false,
+    if let [only] = group {
+        return vec![only];
+    }
+    let answers = join_all(group.iter().map(|context| is_empty(context, stage))).await;
+    let answered = group.iter().zip(answers);
+    Vec::from_iter(answered.filter_map(|(context, is_empty)| (!is_empty).then_some(&**context)))
+}
+
+async fn is_empty(context: &SourceContext, stage: Stage) -> bool {
+    match (stage, &context.spool) {
         (Stage::Fixed(_, index), _) => steps::are_empty(&context.events, &[index]).await,
         (Stage::Moving(_, indexes), _) => steps::are_empty(&context.events, indexes).await,
         (Stage::Spool, Some(spool)) => steps::are_empty(spool, &[StateIndex::Queued]).await,
         (Stage::Spool, None) => true,
         (Stage::Exact | Stage::Scan | Stage::Elements, _) => false,
-    };
-    let contexts = group.iter().map(Arc::as_ref);
-    let answers = join_all(contexts.clone().map(|context| is_empty(context))).await;
-    let answered = contexts.zip(answers);
-    Vec::from_iter(answered.filter_map(|(context, is_empty)| (!is_empty).then_some(context)))
+    }
 }
 
 impl<'a> PageBuilder<'a> {
@@ -297,7 +301,7 @@ impl<'a> PageBuilder<'a> {
                 Some(_) => Keys::of::<Element>(&context.events),
                 None => Keys::of::<Event>(&context.events),
             };
-            keys.extend(needle.as_part_of_keys_like(&table.scan(None).await?.keys));
+            keys.extend(needle.as_part_of_keys_like(&table.sample().await?));
             self.spend(STEP_COST);
         }
         Ok(keys)

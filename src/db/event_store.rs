@@ -330,7 +330,7 @@ impl EventStore {
             remove_entry: row.state().and_then(entry).map(|(index_ref, _)| index_ref),
             add_entry: entry(state),
             allow_when_full: state.is_allowed_when_full(row.state()),
-            is_final: state.is_final() && !row.state().is_some_and(S::is_final),
+            is_final: state.is_final(row.state()),
         })
     }
 

@@ -37,6 +37,7 @@ impl<'a> Indexes<'a> {
             after,
             until,
             limit,
+            group: None,
         };
         self.0
             .db
@@ -70,6 +71,7 @@ impl<'a> Indexes<'a> {
             after: after.or(Some(past_parked)),
             until,
             limit,
+            group: None,
         };
         let db = &self.0.db;
         db.measured(Operation::List, db.store.reserve(range)).await

@@ -63,6 +63,15 @@ impl<'a> Keys<'a> {
         Ok(Scan { keys, cursor })
     }
 
+    /// Returns some keys, if the first two steps find any.
+    pub async fn sample(self) -> Result<Vec<Key>, StoreError> {
+        let mut step = self.scan(None).await?;
+        if let Some(next) = step.cursor.as_deref().filter(|_| step.keys.is_empty()) {
+            step = self.scan(Some(next)).await?;
+        }
+        Ok(step.keys)
+    }
+
     /// Returns the keys of an earlier step, which ended at `end`.
     pub async fn scan_again(
         self,

@@ -23,8 +23,8 @@ pub trait Stored: Codec + Clone + Send + Sync {
     /// Whether writing it finishes work, and so should succeed even in a full store.
     fn is_allowed_when_full(&self, before: Option<&Self>) -> bool;
 
-    /// Whether only an operator would write it again.
-    fn is_final(&self) -> bool {
+    /// Whether this write finishes it, so that only an operator would write it again.
+    fn is_final(&self, _before: Option<&Self>) -> bool {
         false
     }
 
@@ -98,8 +98,10 @@ impl Stored for Event {
         )
     }
 
-    fn is_final(&self) -> bool {
-        self.state == State::Done && self.request.is_none()
+    /// A scan could miss a done event that the store moved, so only its completion counts.
+    fn is_final(&self, before: Option<&Self>) -> bool {
+        let is_done = |event: &Self| event.state == State::Done;
+        is_done(self) && self.request.is_none() && !before.is_some_and(is_done)
     }
 
     fn index(&self, retention: Retention, now: Millis) -> Option<(StateIndex, Millis)> {

@@ -13,7 +13,6 @@ use crate::store::{
 };
 use crate::telemetry::Operation;
 
-const TABLE: Table = Table(b'l');
 pub(super) const INDEX: IndexId = IndexId(b'l');
 const ENTRY: IndexRef = IndexRef {
     index: INDEX,
@@ -21,6 +20,7 @@ const ENTRY: IndexRef = IndexRef {
 };
 /// An entry can only be added along with a row. That row holds nothing, so it expires at once.
 const ROW_TTL: Duration = Duration::from_millis(1);
+const ROW_REVISION: Revision = Revision([1; 8]);
 
 /// One source's tickets.
 #[derive(Clone, Copy)]
@@ -35,7 +35,7 @@ impl<'a> Tickets<'a> {
     pub async fn insert(self, ticket: &Ticket) -> Result<Millis, StoreError> {
         let write = Write {
             expected: None,
-            revision: Revision(fastrand::u64(..).to_le_bytes()),
+            revision: ROW_REVISION,
             value: Bytes::new(),
             ttl: Some(ROW_TTL),
             blob: Blob::None,
@@ -52,18 +52,25 @@ impl<'a> Tickets<'a> {
         })
     }
 
-    /// Removes a ticket, unless it was added this very moment.
+    /// Removes a ticket. If it was added this very moment, its row has yet to expire.
     pub async fn remove(self, ticket: &Ticket) -> Result<(), StoreError> {
         let (db, row_key) = (&self.0.db, self.row_key(ticket));
-        let call = db.store.remove_entry(&row_key, None, ENTRY);
-        db.measured(Operation::Record, call).await.map(drop)
+        for row in [None, Some(ROW_REVISION), None] {
+            let call = db.store.remove_entry(&row_key, row, ENTRY);
+            if db.measured(Operation::Record, call).await? {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Returns the first tickets of a line.
     pub async fn first(self, line: LineId, limit: usize) -> Result<Vec<Ticket>, StoreError> {
         // No line has the score before, and starting there spares the store a search among equals.
         let before = (Millis(line.score().0 - 1), &Key::verbatim(""));
-        self.range(Some(before), line.score(), limit).await
+        let group = line.to_string();
+        self.range(Some(before), line.score(), limit, Some(&group))
+            .await
     }
 
     /// Returns tickets of any line.
@@ -74,7 +81,7 @@ impl<'a> Tickets<'a> {
     ) -> Result<Vec<Ticket>, StoreError> {
         let last = last.map(|ticket| (ticket.line.score(), ticket.to_key()));
         let after = last.as_ref().map(|(score, key)| (*score, key));
-        self.range(after, LineId::MAX_SCORE, limit).await
+        self.range(after, LineId::MAX_SCORE, limit, None).await
     }
 
     async fn range(
@@ -82,6 +89,7 @@ impl<'a> Tickets<'a> {
         after: Option<(Millis, &Key)>,
         until: Millis,
         limit: usize,
+        group: Option<&str>,
     ) -> Result<Vec<Ticket>, StoreError> {
         let range = Range {
             source: &self.0.source,
@@ -89,6 +97,7 @@ impl<'a> Tickets<'a> {
             after,
             until,
             limit,
+            group,
         };
         let db = &self.0.db;
         let entries = db.measured(Operation::List, db.store.range(range)).await?;
@@ -99,8 +108,35 @@ impl<'a> Tickets<'a> {
     fn row_key(self, ticket: &Ticket) -> RowKey {
         RowKey {
             source: self.0.source.clone(),
-            table: TABLE,
+            table: Table::GROUPED,
             key: ticket.to_key(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use super::*;
+    use crate::db::Database;
+    use crate::settings::{Capacity, Retention};
+    use crate::store::memory::Memory;
+    use crate::telemetry::Metrics;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_ticket_can_be_removed_at_once() {
+        let db = Database::new(Arc::new(Memory::default()), Metrics::new().unwrap().store);
+        let capacity = Capacity {
+            open_events: 0,
+            stored_bytes: 0,
+        };
+        let events = db.event_store("s".into(), Retention::default(), capacity);
+        let tickets = Tickets::of(&events);
+        let ticket = Ticket::new(&Key::join(["r"]), None, Millis(1), &Key::join(["e"]));
+        tickets.insert(&ticket).await.unwrap();
+        assert_eq!(tickets.first(ticket.line, 2).await.unwrap().len(), 1);
+        tickets.remove(&ticket).await.unwrap();
+        assert_eq!(tickets.first(ticket.line, 2).await.unwrap(), []);
     }
 }

@@ -36,11 +36,6 @@ impl Claim {
     pub fn owner(&self) -> Owner {
         self.owner
     }
-
-    pub fn with_permit(self, permit: Permit) -> Self {
-        let permit = Some(permit);
-        Self { permit, ..self }
-    }
 }
 
 /// One copy of an event that asks for the claim.
@@ -164,13 +159,14 @@ impl Claims {
         &self,
         row: &Versioned<Event>,
         event: &Event,
+        permit: Permit,
     ) -> Result<Option<Claim>, Box<ClaimError>> {
         let owner = new_owner();
         let mut claim = Claim {
             row: Box::new(row.clone()),
             owner,
             asked_at: Instant::now(),
-            permit: None,
+            permit: Some(permit),
             is_late: true,
         };
         let decide = |stored: Option<&Event>, _, now| {

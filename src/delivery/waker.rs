@@ -46,14 +46,19 @@ impl Waker {
         }
     }
 
-    /// Wakes the line's first event if it may go. Returns since when that has been in the line, or
-    /// `None` if the line is empty.
+    /// Wakes the line's first event if it may go. Returns since when the first that is not held has
+    /// been in the line, or `None` if the line is empty.
     pub async fn wake(&self, line: LineId) -> Result<Option<Millis>, StoreError> {
-        let front = self.lines.front(line, 1).await?;
-        let Some(first) = front.into_iter().next() else {
+        let mut front = self.lines.front(line, 2).await?.into_iter();
+        let Some(first) = front.next() else {
             return Ok(None);
         };
-        let since = first.ticket.since;
+        let is_held = first
+            .row
+            .state()
+            .is_some_and(|it| it.state == State::NeedsReview);
+        let behind_held = front.next().filter(|_| is_held);
+        let since = behind_held.as_ref().unwrap_or(&first).ticket.since;
         if !self.lines.notes.has_run(line)
             && let Some(ready) = self.find_ready(first).await?
         {

@@ -54,7 +54,7 @@ pub struct World {
     /// come in their exact order.
     pub has_backlog: bool,
     pub is_app_down: AtomicBool,
-    /// The app's longest pause in milliseconds. If it is quick, events are claimed ahead.
+    /// The app's longest pause in milliseconds. If it is quick, events are read ahead.
     pub app_pause: u64,
     replicas: Mutex<Vec<Replica>>,
 }

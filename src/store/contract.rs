@@ -130,6 +130,7 @@ async fn page(
         after: after.map(|last| (last.score, &last.key)),
         until,
         limit: 97,
+        group: None,
     };
     store.range(range).await.unwrap()
 }

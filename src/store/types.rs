@@ -19,10 +19,26 @@ pub struct RowKey {
     pub key: Key,
 }
 
+impl RowKey {
+    /// The text by which a sharded store chooses the row's shard.
+    pub fn group(&self) -> &str {
+        let key = self.key.as_str();
+        match self.table {
+            Table::GROUPED => key.split(' ').next().unwrap_or(key),
+            _ => key,
+        }
+    }
+}
+
 /// A key space within a source, named by one lower-case ASCII letter. Each index lists the rows
 /// of one table, so an index entry does not name its table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Table(pub u8);
+
+impl Table {
+    /// Here the rows whose keys start with the same word are one group. Any other row is its own.
+    pub const GROUPED: Self = Self(b'l');
+}
 
 /// A sorted index within a source, named by one lower-case ASCII letter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -102,6 +118,8 @@ pub struct Range<'a> {
     pub after: Option<(Millis, &'a Key)>,
     pub until: Millis,
     pub limit: usize,
+    /// Set if all such entries are of one group, so that only its shard has to be asked.
+    pub group: Option<&'a str>,
 }
 
 /// One result of a range query. Entries sort as they do in their index.

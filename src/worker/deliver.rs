@@ -4,9 +4,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use super::pace::StartOrder;
 use super::schedule::Schedule;
 use super::unreadable;
 use crate::db::Versioned;
@@ -16,13 +17,9 @@ use crate::pipeline::{Loaded, deliver_queued, load_queued};
 use crate::resources::{MemoryPermit, Permit};
 use crate::rules::lifecycle::{self, MAX_BUSY_STREAK};
 use crate::rules::record::LineId;
-use crate::rules::{AttemptResult, Event, NotSentReason, UnknownReason};
-use crate::source::TIME_TO_CLAIM;
+use crate::rules::{AttemptResult, Event, UnknownReason};
 use crate::store::StoreError;
 
-/// An event that was claimed ahead goes back to the queue if it has no slot by then, so that it
-/// never starts with less than the whole of `upstream.timeout`.
-const MAX_WAIT_FOR_SLOT: Duration = TIME_TO_CLAIM.saturating_sub(Duration::from_secs(1));
 /// An event that waited longer than this for its start looks at its lines again.
 const TURN_IS_FRESH_FOR: Duration = Duration::from_millis(5);
 
@@ -40,6 +37,7 @@ pub struct Room {
     _loaded: Permit,
     _memory: MemoryPermit,
     picked: Option<Picked>,
+    order: Option<StartOrder>,
 }
 
 /// Keeps the queue's worker from picking an event again, until it is dropped.
@@ -50,9 +48,6 @@ impl Drop for Picked {
         self.0.picked.lock().remove(&self.1);
     }
 }
-
-/// A slot under `delivery.concurrency`, and a place under the app's own limit.
-type Slot = (Permit, Permit);
 
 /// What a delivery leaves its lines with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -71,6 +66,9 @@ impl Deliverer {
     /// Waits for room for one more event. `None` if it is not to be delivered after all.
     pub async fn make_room(&self, key: &Key, bytes: u32) -> Option<Room> {
         let room = async {
+            // The spool needs the same memory, so none may be held while waiting for it.
+            let mut waits_for_spool = self.schedule.waits_for_spool.subscribe();
+            let _ = waits_for_spool.wait_for(|waits| !waits).await;
             let loaded = self.schedule.pace.loaded.acquire().await;
             let memory = self.context.stored_requests.reserve(bytes).await;
             (loaded, memory)
@@ -81,6 +79,7 @@ impl Deliverer {
             _loaded,
             _memory,
             picked: is_new.then(|| Picked(self.schedule.clone(), key.clone())),
+            order: self.schedule.pace.start_order(),
         })
     }
 
@@ -118,7 +117,8 @@ impl Deliverer {
             turn = Some(found);
         }
         let waiting_since = Instant::now();
-        let Some((claimed, slot)) = self.unless_interrupted(self.start()).await else {
+        let start = self.unless_interrupted(self.start(room.order.take())).await;
+        let Some((slot, permit)) = start else {
             return Ok(Ending::Interrupted);
         };
         if turn.is_none() || waiting_since.elapsed() > TURN_IS_FRESH_FOR {
@@ -143,24 +143,13 @@ impl Deliverer {
         }
 
         let asked_at = Instant::now();
-        let claim = context.claims.claim_queued(&row, &event).await;
+        let claim = context.claims.claim_queued(&row, &event, permit).await;
         room.picked = None;
         let Some(claim) = claim.map_err(|failed| context.settler.withdraw(*failed))? else {
             return Ok(Ending::Unclear);
         };
         pace.note_claim(asked_at.elapsed());
-        let is_ahead = slot.is_none();
-        let slot = match slot {
-            Some(slot) => Some(slot),
-            None => self.slot_by(asked_at + MAX_WAIT_FOR_SLOT).await,
-        };
-        let Some((slot, permit)) = slot else {
-            let unsent = NotSentReason::app_is_busy().into();
-            context.settler.settle(claim, unsent, None, None).await;
-            return Ok(Ending::Interrupted);
-        };
-        let claim = claim.with_permit(permit);
-        let (settled, is_cleared) = self.send(claim, loaded, [claimed, slot], is_ahead).await;
+        let (settled, is_cleared) = self.send(claim, loaded, slot).await;
         drop(room);
         let Some(settled) = settled else {
             return Ok(Ending::Unclear);
@@ -194,53 +183,30 @@ impl Deliverer {
         Ok(None)
     }
 
-    /// Waits until an event may be claimed. It has no slot yet if it is to be claimed ahead.
-    async fn start(&self) -> (Permit, Option<Slot>) {
-        let pace = &self.schedule.pace;
-        let mut waits_for_spool = self.schedule.waits_for_spool.subscribe();
-        let _ = waits_for_spool.wait_for(|waits| !waits).await;
-        let mut last_start = pace.last_start.lock().await;
-        let claimed = pace.claimed.acquire().await;
-        let slot = match pace.claims_ahead() {
-            true => None,
-            false => Some(pace.slots.acquire().await),
-        };
-        let interval = self.context.source.delivery_limits.interval;
-        last_start.keep_to(interval).await;
-        match slot {
-            Some(slot) => (claimed, Some((slot, self.app_permit().await))),
-            None => (claimed, None),
+    /// Waits for the rate, a slot under `delivery.concurrency` and a place under the app's own limit.
+    async fn start(&self, mut order: Option<StartOrder>) -> (Permit, Permit) {
+        let (context, pace) = (&self.context, &self.schedule.pace);
+        if let Some(order) = &mut order {
+            order.wait().await;
         }
-    }
-
-    async fn slot_by(&self, deadline: Instant) -> Option<Slot> {
-        let pace = &self.schedule.pace;
-        let slot = async { (pace.slots.acquire().await, self.app_permit().await) };
-        let slot = timeout_at(deadline, self.unless_interrupted(slot)).await;
-        slot.inspect_err(|_| pace.note_stall(MAX_WAIT_FOR_SLOT))
-            .ok()?
-    }
-
-    async fn app_permit(&self) -> Permit {
-        self.context.forwarder.limiter().acquire().await
+        let mut last_start = pace.last_start.lock().await;
+        let slot = pace.slots.acquire().await;
+        last_start
+            .keep_to(context.source.delivery_limits.interval)
+            .await;
+        (slot, context.forwarder.limiter().acquire().await)
     }
 
     /// Returns the event as it was settled, and whether it is finished with its records. After a
-    /// failure, `permits` are kept until any pause has begun, so that no other event slips through.
-    async fn send(
-        &self,
-        claim: Claim,
-        loaded: Loaded,
-        permits: [Permit; 2],
-        is_ahead: bool,
-    ) -> (Option<Event>, bool) {
+    /// failure, the slot is kept until any pause has begun, so that no other event slips through.
+    async fn send(&self, claim: Claim, loaded: Loaded, slot: Permit) -> (Option<Event>, bool) {
         let (context, schedule) = (&*self.context, &*self.schedule);
         let started = Instant::now();
-        let mut permits = Some(permits);
+        let mut slot = Some(slot);
         let mut time_at_app = None;
         let on_accepted = || {
             time_at_app = Some(started.elapsed());
-            permits.take_if(|_| is_ahead);
+            slot.take_if(|_| schedule.pace.reads_ahead());
         };
         let (attempt, read_error) = deliver_queued(context, claim, loaded, on_accepted).await;
         let time_at_app = time_at_app.unwrap_or_else(|| started.elapsed());
@@ -263,12 +229,12 @@ impl Deliverer {
         (attempt.settled, is_cleared)
     }
 
-    /// `None` if the worker stops meanwhile, or is paused by the end.
+    /// `None` if the worker stops meanwhile, or by the end is paused or waits for the spool.
     async fn unless_interrupted<T>(&self, wait: impl Future<Output = T>) -> Option<T> {
         let result = self.stop.run_until_cancelled(wait).await;
         let pause = self.schedule.pause.until();
         let is_paused = pause.is_some_and(|until| !self.is_trial || until > Instant::now());
-        result.filter(|_| !is_paused)
+        result.filter(|_| !is_paused && !*self.schedule.waits_for_spool.borrow())
     }
 
     /// Reports a store error that kept an event from its attempt.

@@ -116,14 +116,14 @@ async fn audit(context: &SourceContext, mut counts: watch::Receiver<SourceStats>
         if !counts.borrow_and_update().has_tickets || !throttle.is_due(AUDIT_INTERVAL) {
             continue;
         }
-        throttle.mark_done();
         // `db` has counted any error, and the next round tries again.
-        if let Ok(page) = Tickets::of(&context.events)
-            .after(last.as_ref(), PAGE)
-            .await
-        {
-            last = page.get(PAGE - 1).cloned();
-            let _ = context.lines.keep_valid(page).await;
+        let page = Tickets::of(&context.events).after(last.as_ref(), PAGE);
+        let page = page.await.unwrap_or_default();
+        last = page.get(PAGE - 1).cloned();
+        let valid = context.lines.keep_valid(page).await;
+        // After a page with spent tickets, the next follows at the next count.
+        if last.is_none() || !valid.is_ok_and(|valid| valid.len() < PAGE) {
+            throttle.mark_done();
         }
     }
 }

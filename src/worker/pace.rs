@@ -1,14 +1,14 @@
 //! How many late deliveries are under way, and how often one starts.
 //!
-//! With a store nearby, an event has its slot at the app before it is claimed, and keeps it until it
-//! is settled. A distant store would leave those slots idle, so some events are then read and
-//! claimed ahead. A crash holds every claimed event, so they are no more than the app can take in
-//! the time that a claim takes.
+//! An event has its slot at the app before it is claimed, since a crash holds every claimed event.
+//! With a store nearby, the slot also covers reading and settling it. A distant store would leave
+//! the app idle for that long, so events are then read ahead, and settled after their slot is free.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tokio::sync::oneshot;
 use tokio::time::{Instant, sleep_until};
 
 use crate::resources::{Limit, Limiter};
@@ -17,41 +17,46 @@ use crate::resources::{Limit, Limiter};
 const NEARBY: Duration = Duration::from_millis(3);
 /// How many of the latest claims must all have been slow, so that a hiccup changes nothing.
 const CLAIMS_JUDGED: usize = 8;
-/// Reading and settling an event take several times as long as claiming it.
-const LOADED_PER_CLAIM_AHEAD: u32 = 8;
+/// Reading and settling an event take up to this many round trips.
+const TRIPS_OUTSIDE_SLOT: u32 = 8;
 
 pub struct Pace {
     /// Events from their reading to their settling.
     pub loaded: Arc<Limiter>,
-    /// Events from their claim to the app's answer.
-    pub claimed: Arc<Limiter>,
-    /// Events at the app, which keeps to `delivery.concurrency`.
+    /// Events from their claim to the app's answer, which keeps to `delivery.concurrency`.
     pub slots: Arc<Limiter>,
     /// When the last delivery started. Whoever has the lock starts next.
     pub last_start: tokio::sync::Mutex<LastStart>,
+    /// Closes when the event that was picked last has started.
+    last_picked: Mutex<Option<oneshot::Receiver<()>>>,
     timings: Mutex<Timings>,
 }
 
 #[derive(Default)]
 pub struct LastStart(Option<Instant>);
 
+/// Keeps the event that was picked next from starting, until it is dropped.
+pub struct StartOrder {
+    previous: Option<oneshot::Receiver<()>>,
+    _own: oneshot::Sender<()>,
+}
+
 #[derive(Default)]
 struct Timings {
     concurrency: u32,
     interval: Duration,
     claims: [Duration; CLAIMS_JUDGED],
-    /// A moving average of how long an event keeps its slot.
+    /// A moving average of how long the app takes for an event.
     at_app: Duration,
 }
 
 impl Default for Pace {
     fn default() -> Self {
-        let limiter = || Limiter::new(Limit::Fixed(1));
         Self {
-            loaded: limiter(),
-            claimed: limiter(),
-            slots: limiter(),
+            loaded: Limiter::new(Limit::Fixed(1)),
+            slots: Limiter::new(Limit::Fixed(1)),
             last_start: tokio::sync::Mutex::default(),
+            last_picked: Mutex::default(),
             timings: Mutex::default(),
         }
     }
@@ -63,8 +68,19 @@ impl Pace {
         self.adjust(|timings| (timings.concurrency, timings.interval) = (concurrency, interval));
     }
 
-    pub fn claims_ahead(&self) -> bool {
+    pub fn reads_ahead(&self) -> bool {
         self.timings.lock().ahead() > 0
+    }
+
+    /// Under a rate, events start in the order in which they were picked, however long each takes
+    /// to read.
+    pub fn start_order(&self) -> Option<StartOrder> {
+        let has_rate = !self.timings.lock().interval.is_zero();
+        has_rate.then(|| {
+            let (_own, next) = oneshot::channel();
+            let previous = self.last_picked.lock().replace(next);
+            StartOrder { previous, _own }
+        })
     }
 
     pub fn note_claim(&self, took: Duration) {
@@ -78,40 +94,38 @@ impl Pace {
         self.adjust(|timings| timings.at_app = (timings.at_app * 7 + took) / 8);
     }
 
-    /// Stops claiming ahead until the store has again proved slower than the app.
-    pub fn note_stall(&self, waited: Duration) {
-        self.adjust(|timings| {
-            timings.claims = Default::default();
-            timings.at_app = timings.at_app.max(waited);
-        });
-    }
-
     fn adjust(&self, change: impl FnOnce(&mut Timings)) {
         let timings = &mut *self.timings.lock();
-        let before = (timings.concurrency, timings.ahead());
+        let loaded = |timings: &Timings| timings.concurrency.saturating_add(timings.ahead());
+        let before = loaded(timings);
         change(timings);
-        let (concurrency, ahead) = (timings.concurrency, timings.ahead());
-        if before != (concurrency, ahead) {
-            self.claimed.set_limit(concurrency.saturating_add(ahead));
-            let loaded_ahead = ahead.saturating_mul(LOADED_PER_CLAIM_AHEAD);
-            self.loaded
-                .set_limit(concurrency.saturating_add(loaded_ahead));
+        if loaded(timings) != before {
+            self.loaded.set_limit(loaded(timings));
         }
     }
 }
 
 impl Timings {
-    /// How many events may be claimed beyond `concurrency`. With one slot there are none, so that
+    /// How many events may be in memory beyond `concurrency`. With one slot there are none, so that
     /// the oldest always goes first.
     fn ahead(&self) -> u32 {
         let claim = self.claims.into_iter().min().unwrap_or_default();
         if claim < NEARBY || self.concurrency == 1 {
             return 0;
         }
-        let per_slot = self
-            .at_app
-            .max(self.interval.saturating_mul(self.concurrency));
-        (f64::from(self.concurrency) * claim.div_duration_f64(per_slot).min(1.0)) as u32
+        let by_rate = self.interval.saturating_mul(self.concurrency);
+        let per_slot = by_rate.max(claim + self.at_app);
+        let outside = (claim * TRIPS_OUTSIDE_SLOT).div_duration_f64(per_slot);
+        (f64::from(self.concurrency) * outside) as u32
+    }
+}
+
+impl StartOrder {
+    /// Waits until the event before has started, or has given up.
+    pub async fn wait(&mut self) {
+        if let Some(previous) = self.previous.take() {
+            let _ = previous.await;
+        }
     }
 }
 
@@ -146,10 +160,10 @@ mod tests {
     }
 
     #[test]
-    fn events_are_claimed_ahead_only_as_far_as_the_store_is_the_slowest_part() {
-        assert_eq!([0, 100, 500].map(|app| ahead(8, 0, 50, app)), [8, 4, 0]);
+    fn events_are_read_ahead_as_far_as_the_store_is_the_slowest_part() {
+        assert_eq!([0, 50, 5000].map(|app| ahead(8, 0, 50, app)), [64, 32, 0]);
         assert_eq!(ahead(8, 0, 2, 0), 0, "a store nearby");
-        assert_eq!(ahead(8, 100, 50, 0), 0, "a low rate");
+        assert_eq!(ahead(8, 1000, 50, 0), 0, "a low rate");
         assert_eq!(ahead(1, 0, 50, 0), 0, "one at a time");
     }
 }

@@ -110,6 +110,41 @@ fn a_packed_event_survives_a_failover_under_durability() {
 }
 
 #[test]
+fn a_listing_goes_on_whole_after_the_first_event_is_packed() {
+    let rig = Rig::on(Redis::start()).admin();
+    let mut gate = rig.start();
+    let send = |gate: &Gate, numbers: std::ops::Range<u32>| {
+        for number in numbers {
+            gate.send(&Hook::stripe(&format!("evt_{number}")));
+        }
+    };
+    send(&gate, 0..30);
+    let first = gate.admin().get("/v1/events?state=done&limit=10");
+    gate.configure(ON);
+    gate.wait_for_metric("oncegate_config_reloads_total result=success", 1);
+    send(&gate, 30..60);
+    let cursor = first["next"].as_str().unwrap();
+    let rest = gate
+        .admin()
+        .get(&format!("/v1/events?state=done&cursor={cursor}"));
+    assert_eq!(rest["events"].as_array().unwrap().len(), 20, "{rest}");
+}
+
+#[test]
+fn an_event_is_not_packed_later_where_a_scan_could_miss_it() {
+    let rig = Rig::on(Redis::start()).with(ON);
+    let rig = rig.stripe("{ keep_requests: true, request_ttl: 1s }");
+    rig.start()
+        .send(&Hook::stripe("evt_1"))
+        .is(200, "forwarded");
+    let _gate = rig.start();
+    eventually("its request is dropped", || {
+        count_keys(rig.redis(), "*}E*") == 0
+    });
+    assert_eq!(own_keys(rig.redis()), 1);
+}
+
+#[test]
 fn other_stores_refuse_it() {
     for store in ["", "url: 'postgres://me@127.0.0.1/shop', namespace: a,"] {
         let rig = Rig::embedded().with(&format!("store: {{ {store} compact: true }}"));

@@ -151,3 +151,19 @@ fn replicas_share_a_queue_without_repeating_an_event() {
     }
     rig.app.assert_saw_once(&ids);
 }
+
+#[test]
+fn under_a_rate_a_large_event_is_not_overtaken_while_it_is_read() {
+    let rig = inbox(Store::Redis).stripe("delivery: { rate: 5/s }");
+    rig.app.stop();
+    let gate = rig.start();
+    let ids = Vec::from_iter((0..9).map(|n| format!("evt_{n}")));
+    for (n, id) in ids.iter().enumerate() {
+        let padding = " ".repeat(if n % 3 == 0 { 200_000 } else { 0 });
+        let body = format!(r#"{{"id":"{id}"}}{padding}"#);
+        gate.send(&Hook::stripe_body(body)).is(200, "queued");
+    }
+    rig.app.restart();
+    rig.app.wait_for(ids.len());
+    assert_eq!(rig.app.ids(), ids);
+}

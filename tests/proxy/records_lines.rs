@@ -110,16 +110,14 @@ fn an_event_in_a_line_costs_at_most_ten_store_calls() {
     let before = store_calls(&gate);
     rig.app.hold();
     queue(&[&gate], 0..LONG);
+    assert_eq!(ticket_indexes(&rig), 1, "a line lies in one partition");
     rig.app.release();
     expect_in_order(&rig, LONG);
     gate.wait_for_metric(ATTEMPTS, LONG as u32);
     let each = (store_calls(&gate) - before) / LONG as f64;
     assert!(each <= 10.0, "{each} calls for each event");
     assert_eq!(gate.metrics().get(ATTEMPTS), Some(LONG as f64));
-    eventually("no ticket is left", || {
-        let indexes: Vec<String> = rig.redis().call(&["KEYS", "*#l"]);
-        indexes.is_empty()
-    });
+    eventually("no ticket is left", || ticket_indexes(&rig) == 0);
 }
 
 fn a_blocked_line_costs_nothing_and_moves_when_it_is_resolved(store: Store) {
@@ -203,4 +201,40 @@ fn a_sender_does_not_wait_behind_a_line_if_its_event_can_be_queued() {
     assert!(store_calls(&gate) - before < 4.0 * 98.0);
     rig.app.release();
     expect_in_order(&rig, 100);
+}
+
+#[test]
+fn deliveries_that_wait_for_the_spool_leave_it_memory() {
+    let rig = inbox(Store::Redis, "").with("limits: { buffered: 4MiB, body: 1MiB }");
+    let rig = rig.source(
+        "shop",
+        "{ on_store_error: spool, delivery: { backoff: 3s } }",
+    );
+    let gate = rig.start();
+    let large = |name: &str| event(name, json!({ "id": name, "pad": "x".repeat(500_000) }));
+    let set_down = |flag| {
+        let order = ["CONFIG", "SET", "min-replicas-to-write", flag];
+        rig.redis().call::<()>(&order);
+    };
+    rig.app.always(Reply::status(500));
+    for name in ["a", "b", "c", "d"] {
+        gate.send(&large(name)).is(200, "queued");
+    }
+    gate.wait_for_metric(ATTEMPTS, 4);
+    set_down("1");
+    rig.app.always(Reply::status(200));
+    for number in 0..100 {
+        gate.send(&numbered(number)).is(200, "spooled");
+    }
+    gate.send(&large("e")).is(200, "spooled");
+    eventually("the large events are due again", || {
+        let age = "oncegate_oldest_open_seconds source=shop state=spooled";
+        gate.metrics().get(age) > Some(3.0)
+    });
+    set_down("0");
+    rig.app.wait_for(4 + 105);
+}
+
+fn ticket_indexes(rig: &Rig) -> usize {
+    rig.redis().call::<Vec<String>>(&["KEYS", "*#l"]).len()
 }

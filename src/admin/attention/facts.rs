@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use futures_util::future::try_join_all;
+use futures_util::future::try_join3;
 use futures_util::{StreamExt, stream};
 
 use super::concerns::{Facts, SourceFacts};
@@ -77,10 +77,13 @@ async fn sample_queue(
     }
     let indexes = Indexes::of(&context.events);
     let not_yet_due = Some((stats.now, &Key::verbatim("")));
-    let places = [(Queued, None), (InProgress, None), (Queued, not_yet_due)];
-    let ranges =
-        places.map(|(index, after)| indexes.range(index, after, None, MAX_CONCURRENT_READS));
-    let entries = try_join_all(ranges).await?.into_iter().flatten();
+    let (head, at_app, waiting) = try_join3(
+        indexes.range_queued(None, None, MAX_CONCURRENT_READS),
+        indexes.range(InProgress, None, None, MAX_CONCURRENT_READS),
+        indexes.range_queued(not_yet_due, None, MAX_CONCURRENT_READS),
+    )
+    .await?;
+    let entries = [head, at_app, waiting].into_iter().flatten();
     let keys = BTreeSet::from_iter(entries.map(|entry| entry.key));
     let rows = context.events.read_many(Vec::from_iter(keys)).await?;
     Ok(Vec::from_iter(

@@ -3,6 +3,8 @@
 //! Each has a ticket, which the store keeps sorted. An event whose turn has not come is *parked*:
 //! it stays queued, but its due time names its line, and no worker looks at such times.
 
+use std::fmt;
+
 use sha2::{Digest, Sha256};
 
 use super::version::Version;
@@ -40,6 +42,13 @@ impl LineId {
     }
 }
 
+/// The first word of its tickets' keys.
+impl fmt::Display for LineId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:013x}", self.0)
+    }
+}
+
 /// An event's place in a line: lowest version first, and then oldest first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Ticket {
@@ -69,8 +78,8 @@ impl Ticket {
 
     /// The whole ticket as text that sorts as tickets do. It is part of the stored format.
     pub fn to_key(&self) -> Key {
-        let (line, since) = (self.line.0, self.since.0);
-        let text = format!("{line:013x} {} {since:012x} {}", self.rank, self.event);
+        let (line, since) = (self.line, self.since.0);
+        let text = format!("{line} {} {since:012x} {}", self.rank, self.event);
         Key::verbatim(&text)
     }
 

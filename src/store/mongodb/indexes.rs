@@ -162,6 +162,7 @@ impl Counter {
             after: None,
             until: Millis(u64::MAX),
             limit: 1,
+            group: None,
         };
         Ok(range(session, first).await?.pop().map(|first| IndexStats {
             min_score: Some(first.score),

@@ -112,6 +112,7 @@ pub async fn probe(session: &Session) -> Result<(), StoreError> {
         after: None,
         until: Millis(0),
         limit: 1,
+        group: None,
     };
     indexes::range(session, range).await.map(drop)
 }

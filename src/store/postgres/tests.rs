@@ -222,6 +222,7 @@ async fn workers_get_different_entries_until_a_reservation_runs_out() {
             after: None,
             until: END,
             limit,
+            group: None,
         };
         let entries = store.reserve(range).await.unwrap();
         BTreeSet::<Key>::from_iter(entries.into_iter().map(|entry| entry.key))

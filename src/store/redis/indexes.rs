@@ -11,15 +11,6 @@ use super::wire::malformed_reply;
 use crate::model::Millis;
 use crate::store::{IndexEntry, IndexId, IndexStats, Range, Stats, StoreError};
 
-async fn partitions_per_script(
-    servers: &Servers,
-    namespace: &Namespace,
-    source: &str,
-) -> Result<usize, StoreError> {
-    let first = namespace.partition(source, 0);
-    Ok(servers.layout(first).await?.partitions_per_script())
-}
-
 /// Merges a page of an index from all partitions. Keys spread evenly, so each partition is asked
 /// for twice its share of the limit rather than for all of it. Should one hold more than that,
 /// another round follows, up to eight in all.
@@ -28,6 +19,11 @@ pub async fn range(
     namespace: &Namespace,
     range: Range<'_>,
 ) -> Result<Vec<IndexEntry>, StoreError> {
+    if let Some(group) = range.group {
+        let only = [namespace.partition_of_group(range.source, group)];
+        return Ok(range_in_each(servers, &only, range).await?.concat());
+    }
+    let partitions = Vec::from_iter(namespace.partitions(range.source));
     let limit = range.limit.div_ceil(PARTITIONS as usize / 2);
     let mut found: Vec<IndexEntry> = Vec::new();
     while found.len() < range.limit {
@@ -40,7 +36,7 @@ pub async fn range(
             limit,
             ..range
         };
-        let parts = range_in_each_partition(servers, namespace, share).await?;
+        let parts = range_in_each(servers, &partitions, share).await?;
         let cut_short = parts.iter().filter(|part| part.len() == limit);
         let known_until = cut_short.filter_map(|part| part.last()).min().cloned();
         let mut merged: Vec<_> = parts.into_iter().flatten().collect();
@@ -55,22 +51,19 @@ pub async fn range(
     Ok(found)
 }
 
-async fn range_in_each_partition(
+async fn range_in_each(
     servers: &Servers,
-    namespace: &Namespace,
+    partitions: &[Partition<'_>],
     range: Range<'_>,
 ) -> Result<Vec<Vec<IndexEntry>>, StoreError> {
-    let indexes: Vec<_> = namespace
-        .partitions(range.source)
-        .map(|partition| partition.index(range.index))
-        .collect();
+    let indexes = Vec::from_iter(partitions.iter().map(|it| it.index(range.index)));
     let text = |number: u64| number.to_string().into_bytes();
     let mut args = vec![text(range.limit as u64), text(range.until.0)];
     if let Some((score, key)) = range.after {
         args.extend([text(score.0), keys::past_members_of(key)]);
     }
     let args: Vec<_> = args.iter().map(Vec::as_slice).collect();
-    let per_script = partitions_per_script(servers, namespace, range.source).await?;
+    let per_script = servers.partitions_per_script(partitions).await?;
     let scripts = indexes
         .chunks(per_script)
         .map(|indexes| servers.run(&RANGE, indexes, &args));
@@ -110,7 +103,7 @@ pub async fn stats(
         };
         indexes.iter().flat_map(pairs).flatten().collect::<Vec<_>>()
     };
-    let per_script = partitions_per_script(servers, namespace, source).await?;
+    let per_script = servers.partitions_per_script(&partitions).await?;
     let groups: Vec<_> = partitions.chunks(per_script).map(names_in).collect();
     let scripts = groups.iter().map(|names| servers.run(&STATS, names, &[]));
     let replies: Vec<StatsReply> = try_join_all(scripts).await?;

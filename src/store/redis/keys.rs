@@ -57,8 +57,11 @@ pub struct Partition<'a> {
 
 impl Namespace {
     pub fn partition_of<'a>(&'a self, row_key: &'a RowKey) -> Partition<'a> {
-        let number = crc32fast::hash(row_key.key.as_str().as_bytes()) % PARTITIONS;
-        self.partition(&row_key.source, number)
+        self.partition_of_group(&row_key.source, row_key.group())
+    }
+
+    pub fn partition_of_group<'a>(&'a self, source: &'a str, group: &str) -> Partition<'a> {
+        self.partition(source, crc32fast::hash(group.as_bytes()) % PARTITIONS)
     }
 
     pub fn partitions<'a>(&'a self, source: &'a str) -> impl Iterator<Item = Partition<'a>> {

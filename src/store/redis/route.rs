@@ -92,6 +92,17 @@ impl Servers {
         }
     }
 
+    /// How many of these partitions, which are of one source, a script may touch.
+    pub async fn partitions_per_script(
+        &self,
+        partitions: &[Partition<'_>],
+    ) -> Result<usize, StoreError> {
+        match partitions {
+            [first, _, ..] => Ok(self.layout(*first).await?.partitions_per_script()),
+            _ => Ok(1),
+        }
+    }
+
     /// Runs a script that either has one key or writes nothing. No other is safe in a moving slot.
     pub async fn run<T: FromRedisValue>(
         &self,

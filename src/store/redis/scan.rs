@@ -54,9 +54,7 @@ impl Scanner<'_> {
             Cursor::Keys(pass, cursor) => return self.over_keys(pass, cursor).await,
         };
         let step = packed::read::scan(self.servers, self.namespace, self.source, self.table, from);
-        let Some(step) = step.await? else {
-            return self.over_keys(0, 0).await;
-        };
+        let step = step.await?;
         let next = step.next.map_or(Cursor::Keys(0, 0), Cursor::Packed);
         Ok(RowScan {
             rows: step.rows,

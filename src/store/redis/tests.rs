@@ -331,6 +331,7 @@ async fn a_range_is_whole_when_one_partition_holds_its_start() {
             after: None,
             until,
             limit,
+            group: None,
         };
         let found = store.range(range).await.unwrap();
         let found: Vec<_> = found.iter().map(|entry| entry.key.as_str()).collect();

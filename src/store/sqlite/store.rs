@@ -154,6 +154,7 @@ impl Store for Sqlite {
                 after: after.as_ref().map(|(score, key)| (*score, key)),
                 until,
                 limit,
+                group: None,
             })
         })
     }

@@ -24,31 +24,37 @@ pub struct Cursor {
 }
 
 /// What one step of a scan found. A row is `None` if it cannot be decoded.
-#[derive(Default)]
 pub struct Step {
     pub rows: Vec<(Key, Option<Row>)>,
     pub next: Option<Cursor>,
 }
 
-/// Takes one step over a source's packed rows. Returns `None` if no directory is left.
+/// Takes one step over a source's packed rows. If the cursor's partition has none, the step only
+/// says where to go on, so that a cursor means the same place whenever it is used.
 pub async fn scan(
     servers: &Servers,
     namespace: &Namespace,
     source: &str,
     table: Table,
     from: Cursor,
-) -> Result<Option<Step>, StoreError> {
+) -> Result<Step, StoreError> {
     let left = namespace.partitions(source).skip(from.partition as usize);
     let left: Vec<_> = left.collect();
     let sizes = sizes(servers, &left, table).await?;
-    let mut in_use = left.into_iter().zip(sizes).filter(|(_, size)| size.0 > 0);
-    let Some((partition, size)) = in_use.next() else {
-        return Ok(None);
+    let in_use = left.into_iter().zip(sizes).filter(|(_, size)| size.0 > 0);
+    let mut in_use = Vec::from_iter(in_use).into_iter().peekable();
+    let here = in_use.next_if(|(partition, _)| partition.number() == from.partition);
+    let later = in_use.next().map(|(partition, _)| Cursor {
+        partition: partition.number(),
+        position: 0,
+    });
+    let Some((partition, size)) = here else {
+        return Ok(Step {
+            rows: Vec::new(),
+            next: later,
+        });
     };
-    let start = match partition.number() == from.partition {
-        true => from.position,
-        false => 0,
-    };
+    let start = from.position;
     let positions = std::iter::successors(Some(start), |&at| size.bucket_at(at).1);
     let numbers = positions.map(|at| size.bucket_at(at).0);
     let numbers: Vec<_> = numbers.take(BUCKETS_PER_STEP).collect();
@@ -63,19 +69,18 @@ pub async fn scan(
     while let Some((number, next)) = position.map(|at| size.bucket_at(at))
         && let Some(found) = buckets.iter().position(|(it, _)| *it == number)
     {
-        let bucket = buckets.swap_remove(found).1;
+        let mut bucket = buckets.swap_remove(found).1;
+        if position == Some(start) {
+            // After a merge, the first bucket also has rows from before the cursor.
+            bucket.retain(|(field, _)| directory::hash(field).reverse_bits() >= start);
+        }
         rows.extend(bucket.iter().filter_map(|it| live_row(it, read.now)));
         position = next;
     }
-    let next = match position {
-        Some(position) => Some((partition, position)),
-        None => in_use.next().map(|(later, _)| (later, 0)),
-    };
-    let next = next.map(|(partition, position)| Cursor {
-        partition: partition.number(),
-        position,
-    });
-    Ok(Some(Step { rows, next }))
+    let next = position
+        .map(|position| Cursor { position, ..from })
+        .or(later);
+    Ok(Step { rows, next })
 }
 
 /// Looks for a row that has no key of its own, with scripts of one key each. Returns `None` if that
@@ -104,10 +109,7 @@ async fn sizes(
     partitions: &[Partition<'_>],
     table: Table,
 ) -> Result<Vec<Size>, StoreError> {
-    let Some(&first) = partitions.first() else {
-        return Ok(Vec::new());
-    };
-    let per_script = servers.layout(first).await?.partitions_per_script();
+    let per_script = servers.partitions_per_script(partitions).await?;
     let names: Vec<_> = partitions.iter().map(|it| it.directory(table)).collect();
     let scripts = names
         .chunks(per_script)
