@@ -5,6 +5,7 @@ import argparse
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -21,6 +22,15 @@ COMPACT = "compact"
 STALL_SECONDS = 30
 MAX_FILL_SECONDS = 3600
 Table = dict[str, rig.Row]
+# The parts of a profile, by their symbols. The first that matches counts.
+PARTS = {
+    "kernel": r"\[k\]|__libc_|epoll_wait",
+    "signature": r"sha2::",
+    "copying, allocating": r"__mem|\b_?mi_",
+    "oncegate": r"oncegate::",
+    "hyper, tokio": r"hyper|http|bytes::|tokio|futures",
+    "other": r"",
+}
 
 
 def on_store(binary: str, store: str) -> rig.Command:
@@ -165,6 +175,22 @@ def find(args: argparse.Namespace) -> Table:
     return rows
 
 
+def profile(args: argparse.Namespace) -> Table:
+    """where the CPU of a first delivery goes; it needs perf, and a binary that is not stripped"""
+    with rig.started(rig.oncegate(args.oncegate), args.size) as running:
+        cpu, samples = running.cpu(), ["-q", "-o", "perf.data", "-p", str(running.proxy)]
+        record = ["perf", "record", *samples, "--", *running.wrk(args.seconds)]
+        events = rig.answered(subprocess.check_output(record, cwd=running.folder, text=True))
+        cost = running.cpu_per_event(cpu, events)
+        report = ["perf", "report", "-q", "--stdio", "--sort", "symbol"]
+        lines = subprocess.check_output(report, cwd=running.folder, text=True).splitlines()
+    micros = dict.fromkeys(PARTS, 0.0) | {"redis": cost["redis_us"]}
+    for line in filter(None, lines):
+        part = next(name for name, symbols in PARTS.items() if re.search(symbols, line))
+        micros[part] += float(line.split("%")[0]) / 100 * cost["proxy_us"]
+    return {part: {"us": us, "share": us / cost["total_us"]} for part, us in micros.items()}
+
+
 def batches(args: argparse.Namespace) -> Table:
     """CPU, time and memory per element as batches of new events grow"""
 
@@ -216,6 +242,7 @@ def main() -> None:
     mode(cores, size=2048, seconds=2, rounds=3)
     mode(idle, seconds=5)
     mode(scale, size=2048, events=[100_000, 1_000_000], window=50_000)
+    mode(profile, size=2048, seconds=10)
     mode(find, events=1_000_000)
     mode(batches, size=500, elements=[100, 1000, 10_000], total=50_000, rounds=3)
     args = parser.parse_args()

@@ -19,7 +19,8 @@ from pathlib import Path
 
 import rig
 
-Reader, Writer = asyncio.StreamReader, asyncio.StreamWriter
+Reader = asyncio.StreamReader
+Writer = asyncio.StreamWriter
 Settings = dict[str, object]
 
 SENDERS = 16

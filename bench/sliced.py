@@ -15,9 +15,8 @@ import time
 from collections.abc import Iterator
 from functools import partial
 
-from bodies import BODIES
-
 import rig
+from bodies import BODIES
 from compare import PEER, ratios
 
 SLICE_SECONDS = 0.06

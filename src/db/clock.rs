@@ -26,8 +26,31 @@ impl Clock {
         Millis(self.origin.load(Relaxed)) + self.started.elapsed()
     }
 
-    pub fn set(&self, now: Millis) {
-        self.origin
-            .store(now.before(self.started.elapsed()).0, Relaxed);
+    /// Takes a time that the store gave at some moment since `asked_at`. An estimate that fits
+    /// stays, so that a late reply does not set the clock back.
+    pub fn set(&self, time: Millis, asked_at: Instant) {
+        if !(time..=time + asked_at.elapsed()).contains(&self.now()) {
+            let origin = time.before(self.started.elapsed());
+            self.origin.store(origin.0, Relaxed);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use super::*;
+
+    #[tokio::test(start_paused = true)]
+    async fn a_late_reply_does_not_set_it_back() {
+        let clock = Clock::new();
+        clock.set(Millis(5000), Instant::now());
+        let asked_at = Instant::now();
+        tokio::time::advance(Duration::from_secs(2)).await;
+        clock.set(Millis(5001), asked_at);
+        assert_eq!(clock.now(), Millis(7000));
+        clock.set(Millis(6000), Instant::now());
+        assert_eq!(clock.now(), Millis(6000));
     }
 }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use strum::VariantArray;
+use tokio::time::Instant;
 
 use super::state_index::FOREVER;
 use super::stored::Stored;
@@ -134,10 +135,11 @@ impl<'a> Indexes<'a> {
             .chain([tickets::INDEX])
             .collect();
         let added_before = self.0.local.usage.added();
+        let asked_at = Instant::now();
         let mut counted = db
             .measured(Operation::List, db.store.stats(&self.0.source, &ids))
             .await?;
-        db.clock.set(counted.now);
+        db.clock.set(counted.now, asked_at);
         let has_tickets = counted.indexes.pop().is_some_and(|it| it.count > 0);
         let queue = counted.indexes.get_mut(StateIndex::Queued as usize);
         let queue = queue.filter(|it| it.min_score.is_some_and(|due| due < PARKED_BEFORE));

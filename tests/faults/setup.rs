@@ -93,7 +93,7 @@ impl Setup {
         };
         match self.topology {
             _ if self.is_upgraded => paced(3, 150),
-            Single => flat_out(std::env::var("N").map_or(144, |n| n.parse().unwrap())),
+            Single => flat_out(144),
             Embedded | Sentinel => flat_out(48),
             Partitioned => flat_out(24),
             Cluster => paced(9, 80),

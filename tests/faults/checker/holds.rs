@@ -4,7 +4,7 @@ use super::Cause;
 use super::records::Records;
 use super::story::{Stories, Story};
 use super::timeline::{CLOCK_ERROR, Span, Timeline};
-use crate::logs::{APP_TIMEOUT, Answer, Arrival, Fault, Hold, Millis, Reason};
+use crate::logs::{APP_TIMEOUT, Answer, Arrival, Delivery, Fault, Hold, Millis, Reason};
 use crate::source::Source;
 
 const LEASE: Millis = APP_TIMEOUT + 5000;
@@ -40,13 +40,13 @@ fn fault_behind(hold: &Hold, story: &Story, timeline: Timeline) -> Option<Fault>
         }
         Reason::TimedOut => attempts.find_map(|attempt| {
             let pause = timeline.during(&[Fault::Pause], timeline.until_recorded(attempt))?;
-            let recorded = timeline.despite_faults(pause.began, pause.ended);
+            let recorded = timeline.despite_faults(pause.ended, 0);
             (hold.at <= recorded).then_some(pause.fault)
         }),
         Reason::LeaseExpired => attempts.find_map(|attempt| {
             let loss = timeline.result_lost(attempt)?;
-            let claimed = timeline.despite_faults(loss.began, loss.ended);
-            let swept = timeline.despite_faults(claimed, claimed + LEASE + TIME_TO_SWEEP);
+            // A copy whose store call timed out rewrites the event, which starts its lease again.
+            let swept = timeline.despite_faults(loss.ended, LEASE + TIME_TO_SWEEP);
             (hold.at <= swept).then_some(loss.fault)
         }),
         Reason::Rule | Reason::Other => None,
@@ -55,20 +55,24 @@ fn fault_behind(hold: &Hold, story: &Story, timeline: Timeline) -> Option<Fault>
 
 /// Where and when the held attempt may have run.
 fn possible_attempts(hold: &Hold, story: &Story) -> Vec<Span> {
-    // No attempt follows one that the app accepted, unless the source allows repeats.
-    let allows_repeats = matches!(story.event.source, Source::Forward | Source::BatchForward);
+    // No attempt follows one that the app accepted, unless the source allows repeats or the event
+    // also came in another batch.
+    let source = story.event.source;
+    let may_go_on = source == Source::Forward || source.has_batches();
     let accepted = arrivals_before(hold, story).find(|it| it.is_accepted());
-    if let Some(accepted) = accepted.filter(|_| !allows_repeats) {
+    if let Some(accepted) = accepted.filter(|_| !may_go_on) {
         return vec![Span::of(accepted)];
     }
     let mut attempts = Vec::from_iter(arrivals_before(hold, story).map(Span::of));
-    attempts.extend(story.deliveries.iter().map(|delivery| Span {
+    let is_held_request = |it: &&&Delivery| it.request.events().eq(hold.events.iter().copied());
+    let deliveries = story.deliveries.iter().filter(is_held_request);
+    attempts.extend(deliveries.map(|delivery| Span {
         replica: Some(delivery.replica),
         from: delivery.sent,
         to: delivery.ended,
     }));
     // Only the store's times show a late delivery that never reached the app.
-    let may_be_queued = !matches!(story.event.source, Source::Proxy | Source::BatchFilter);
+    let may_be_queued = !matches!(source, Source::Proxy | Source::BatchFilter);
     attempts.extend(may_be_queued.then_some(Span {
         replica: None,
         from: hold.not_before,

@@ -97,7 +97,7 @@ pub fn check(logs: &Logs) -> Verdict {
         }
     }
     let records = records::Records::of(logs, &stories);
-    for (finding, event) in records.findings() {
+    for (finding, event) in records.findings(timeline) {
         verdict.find(finding, event);
     }
     for hold in &logs.stored.holds {

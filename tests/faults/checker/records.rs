@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::Finding;
 use super::story::{Stories, Story};
-use super::timeline::CLOCK_ERROR;
+use super::timeline::{CLOCK_ERROR, Span, Timeline};
 use crate::event::Event;
 use crate::logs::{Arrival, Logs, Millis, State, Stored};
 use crate::source::Source;
@@ -38,7 +38,7 @@ impl<'a> Records<'a> {
         Self { records, stored }
     }
 
-    pub fn findings(&self) -> Vec<(Finding, Event)> {
+    pub fn findings(&self, timeline: Timeline) -> Vec<(Finding, Event)> {
         let mut found = Vec::new();
         for record in self.records.values() {
             for (place, &(event, arrival)) in record.arrivals.iter().enumerate() {
@@ -55,7 +55,9 @@ impl<'a> Records<'a> {
                 if is_skipped && !breaks_the_rule(story.event, &record.arrivals) {
                     found.push((Finding::NeedlesslySkipped, story.event));
                 }
-                if record.is_overtaken(story) && !self.is_held(story.event) {
+                let may_be_overtaken =
+                    || self.is_held(story.event) || may_lack_place(story, timeline);
+                if record.is_overtaken(story) && !may_be_overtaken() {
                     found.push((Finding::Overtaken, story.event));
                 }
             }
@@ -106,6 +108,27 @@ impl Record<'_> {
             }
         })
     }
+}
+
+/// The two exceptions that the manual makes: the first release was running, or a fault hit the
+/// event as it was queued behind a sender's own attempt.
+fn may_lack_place(story: &Story, timeline: Timeline) -> bool {
+    let acknowledged = story.deliveries.iter().filter(|it| it.is_acknowledged);
+    let queued = acknowledged.map(|it| it.ended).min().unwrap_or(Millis::MAX);
+    let mut copies = story.deliveries.iter().filter(|it| it.sent <= queued);
+    let was_hit = copies.any(|it| {
+        let span = Span {
+            replica: Some(it.replica),
+            from: it.sent,
+            to: it.ended,
+        };
+        timeline
+            .outage(span)
+            .or(timeline.result_lost(span))
+            .is_some()
+    });
+    timeline.has_first_release(story.first_sent())
+        || was_hit && story.event.source != Source::Ordered
 }
 
 fn name(event: Event) -> (Source, usize) {

@@ -365,6 +365,21 @@ fn a_records_queue_keeps_its_order() {
         .finds(&[Overtaken]);
     let refused = both(Ordered).nth(0).arrived(T + 550, 0, Refuse(500));
     refused.nth(1).done(T + 600).nth(0).done(T + 700).finds(&[]);
+
+    let passed = |source| both(source).done(T + 600).nth(0);
+    let (versioned, ordered) = (
+        || passed(Versioned).ends(Skipped),
+        || passed(Ordered).done(T + 700),
+    );
+    versioned().fault(CutStore, 0, T, 100).finds(&[]);
+    versioned()
+        .fault(CutStore, 0, T + 200, 100)
+        .finds(&[Overtaken]);
+    ordered().fault(CutStore, 0, T, 100).finds(&[Overtaken]);
+    ordered().fault(Upgrade, 0, T + 200, 100).finds(&[]);
+    ordered()
+        .fault(Upgrade, 0, T - 200, 100)
+        .finds(&[Overtaken]);
 }
 
 #[test]

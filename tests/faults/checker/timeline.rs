@@ -49,27 +49,43 @@ impl<'a> Timeline<'a> {
         crash.or_else(|| self.during(&[TwoPrimaries], unrecorded))
     }
 
+    /// Whether a replica ran the first release at that time or later.
+    pub fn has_first_release(self, time: Millis) -> bool {
+        self.0
+            .iter()
+            .any(|it| it.fault == Upgrade && time <= it.ended)
+    }
+
     /// The span, and then the time for which its result may be only in the replica's memory.
     pub fn until_recorded(self, span: Span) -> Span {
-        let to = self.put_off(span.to + TIME_TO_RECORD, span, is_an_outage);
+        let to = self.put_off(span.to + TIME_TO_RECORD, span, 0, is_an_outage);
         Span { to, ..span }
     }
 
-    /// When work that is due at `time` gets done at the latest, whichever replica has it.
-    pub fn despite_faults(self, from: Millis, time: Millis) -> Millis {
+    /// When work that begins at `from` is done at the latest, whichever replica has it. It `takes`
+    /// that long, and may begin again after each fault.
+    pub fn despite_faults(self, from: Millis, takes: Millis) -> Millis {
         let span = Span {
             replica: None,
             from,
-            to: time,
+            to: from,
         };
-        self.put_off(time, span, |fault| is_an_outage(fault) || is_a_stop(fault))
+        self.put_off(from + takes, span, takes, |fault| {
+            is_an_outage(fault) || is_a_stop(fault)
+        })
     }
 
-    /// Moves a deadline past every such fault that begins before it.
-    fn put_off(self, mut to: Millis, span: Span, counts: fn(Fault) -> bool) -> Millis {
+    /// Moves a deadline to `then` after every such fault that begins before it.
+    fn put_off(
+        self,
+        mut to: Millis,
+        span: Span,
+        then: Millis,
+        counts: fn(Fault) -> bool,
+    ) -> Millis {
         loop {
             let windows = self.touching(Span { to, ..span }, RECOVERY, counts);
-            match windows.map(|it| it.ended + RECOVERY).max() {
+            match windows.map(|it| it.ended + RECOVERY + then).max() {
                 Some(later) if later > to => to = later,
                 _ => return to,
             }
