@@ -1,7 +1,7 @@
 //! Reads a settings tree while collecting every problem, where serde would stop at the first.
 //!
 //! A reader that returns `None` has reported why. Messages never repeat a value that could be a
-//! secret. What hundreds of readers call is not inlined, since the program's size counts as memory.
+//! secret.
 
 use std::cell::{Cell, RefCell};
 use std::fmt::Display;
@@ -48,7 +48,6 @@ impl<'a> Node<'a> {
         }
     }
 
-    #[inline(never)]
     fn child(&self, name: &str, value: &'a Value) -> Self {
         let key = match self.key.as_str() {
             "" => name.to_owned(),
@@ -68,7 +67,6 @@ impl<'a> Node<'a> {
         }
     }
 
-    #[inline(never)]
     pub fn problem(&self, message: impl Display) {
         self.diagnostics
             .problems
@@ -82,7 +80,6 @@ impl<'a> Node<'a> {
         None
     }
 
-    #[inline(never)]
     pub fn warn(&self, message: impl Display) {
         self.diagnostics
             .warnings
@@ -102,7 +99,6 @@ impl<'a> Node<'a> {
             .is_some_and(|text| text.trim().eq_ignore_ascii_case(word))
     }
 
-    #[inline(never)]
     pub fn text(&self) -> Option<String> {
         match self.value {
             Value::String(text) => Some(text.clone()),
@@ -231,7 +227,6 @@ pub struct Section<'a> {
 
 impl<'a> Section<'a> {
     /// Returns the value under `name`, unless it is missing or empty.
-    #[inline(never)]
     pub fn get(&self, name: &'static str) -> Option<Node<'a>> {
         self.known.borrow_mut().push(name);
         let value = self.map.get(name).filter(|value| !value.is_null())?;
@@ -239,14 +234,12 @@ impl<'a> Section<'a> {
     }
 
     /// Returns the node of `name`, set or not, to report something about it.
-    #[inline(never)]
     pub fn at(&self, name: &str) -> Node<'a> {
         self.node
             .child(name, self.map.get(name).unwrap_or(&Value::Null))
     }
 
     /// Returns the value under `name`, or reports that it is missing.
-    #[inline(never)]
     pub fn require(&self, name: &'static str, remedy: &str) -> Option<Node<'a>> {
         self.get(name)
             .or_else(|| self.at(name).refuse(format!("missing; {remedy}")))

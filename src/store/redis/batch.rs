@@ -1,14 +1,18 @@
 //! Sends whatever calls are waiting as one script, since most of a script's cost is starting it.
-//! There is no timer: a lone call leaves at once, and others gather while it is away.
+//! A lone call leaves at once, and others gather while it is away. If Redis is distant, they leave
+//! before it is back.
 //! A sharded store takes one script for each partition, and these leave together.
 
 use std::collections::BTreeMap;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::connection::CallError;
 use super::keys::Namespace;
@@ -29,6 +33,8 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 /// This and `MAX_BYTES` bound how long one script holds Redis up.
 const MAX_CALLS: usize = 128;
 const MAX_BYTES: usize = 512 * 1024;
+/// How long calls gather behind a script that is still away.
+const MAX_GATHER: Duration = Duration::from_millis(2);
 /// How often a call is sent while resizes keep moving its bucket. Twice is nearly always enough.
 const MAX_ROUNDS: usize = 16;
 
@@ -45,23 +51,8 @@ struct QueuedCall {
 impl Batcher {
     /// Returns the batcher, and the future that serves it.
     pub fn new(link: Link, settings: &Settings) -> (Self, impl Future<Output = ()> + use<>) {
-        let namespace = settings.namespace.clone();
-        let (sender, mut queue) = mpsc::channel(QUEUE_CAPACITY);
-        let serve = async move {
-            let mut batch = Vec::new();
-            while let Some(first) = queue.recv().await {
-                tokio::task::yield_now().await;
-                gather(first, &mut queue, &mut batch);
-                match link.session().await {
-                    Ok(session) if session.layout == Layout::Whole => {
-                        send(&link, &session, &namespace, &mut batch).await;
-                    }
-                    Ok(session) => send_by_partition(&link, &session, &namespace, &mut batch).await,
-                    Err(error) => fail(&error.into(), &mut batch),
-                }
-            }
-        };
-        (Self(sender), serve)
+        let (sender, queue) = mpsc::channel(QUEUE_CAPACITY);
+        (Self(sender), serve(link, settings.namespace.clone(), queue))
     }
 
     pub async fn call(&self, row_key: &RowKey, op: Op) -> Result<OpResult, CallError> {
@@ -82,19 +73,71 @@ impl Batcher {
     }
 }
 
-fn gather(first: QueuedCall, queue: &mut mpsc::Receiver<QueuedCall>, batch: &mut Vec<QueuedCall>) {
+/// The size of a batch, or of all that are away.
+#[derive(Clone, Copy, Default)]
+struct Load {
+    calls: usize,
+    bytes: usize,
+}
+
+impl Load {
+    fn is_full(self) -> bool {
+        self.calls >= MAX_CALLS || self.bytes >= MAX_BYTES
+    }
+}
+
+/// A batch follows others only while they add up to less than a full one, since a backlog must wait
+/// here and not at Redis, where it would time out.
+async fn serve(link: Link, namespace: Namespace, mut queue: mpsc::Receiver<QueuedCall>) {
+    let (mut batches, mut away) = (FuturesUnordered::new(), Load::default());
+    let (mut gathering, mut has_gathered) = (pin!(sleep(MAX_GATHER)), false);
+    loop {
+        let may_send = batches.is_empty() || has_gathered && !away.is_full();
+        tokio::select! {
+            biased;
+            Some(Load { calls, bytes }) = batches.next() => {
+                (away.calls, away.bytes) = (away.calls - calls, away.bytes - bytes);
+            }
+            () = &mut gathering, if !may_send && !has_gathered => has_gathered = true,
+            first = queue.recv(), if may_send => {
+                let Some(first) = first else { return };
+                tokio::task::yield_now().await;
+                let (batch, load) = gather(first, &mut queue);
+                (away.calls, away.bytes) = (away.calls + load.calls, away.bytes + load.bytes);
+                batches.push(dispatch(&link, &namespace, batch).map(move |()| load));
+                gathering.as_mut().reset(Instant::now() + MAX_GATHER);
+                has_gathered = false;
+            }
+        }
+    }
+}
+
+fn gather(first: QueuedCall, queue: &mut mpsc::Receiver<QueuedCall>) -> (Vec<QueuedCall>, Load) {
     let now = Instant::now();
-    let mut bytes = 0;
+    let mut batch = Vec::with_capacity(MAX_CALLS.min(1 + queue.len()));
+    let mut load = Load::default();
     for call in std::iter::once(first).chain(std::iter::from_fn(|| queue.try_recv().ok())) {
         if now.duration_since(call.since) > MAX_WAIT {
             let _ = call.reply.send(Err(backlog_error().into()));
             continue;
         }
-        bytes += call.op.size();
+        load.calls += 1;
+        load.bytes += call.op.size();
         batch.push(call);
-        if batch.len() == MAX_CALLS || bytes >= MAX_BYTES {
+        if load.is_full() {
             break;
         }
+    }
+    (batch, load)
+}
+
+async fn dispatch(link: &Link, namespace: &Namespace, mut batch: Vec<QueuedCall>) {
+    match link.session().await {
+        Ok(session) if session.layout == Layout::Whole => {
+            send(link, &session, namespace, &mut batch).await;
+        }
+        Ok(session) => send_by_partition(link, &session, namespace, &mut batch).await,
+        Err(error) => fail(&error.into(), &mut batch),
     }
 }
 
