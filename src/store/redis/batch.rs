@@ -12,7 +12,7 @@ use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep_until};
 
 use super::connection::CallError;
 use super::keys::Namespace;
@@ -33,8 +33,10 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 /// This and `MAX_BYTES` bound how long one script holds Redis up.
 const MAX_CALLS: usize = 128;
 const MAX_BYTES: usize = 512 * 1024;
-/// How long calls gather behind a script that is still away.
+/// How long calls gather behind a script to a distant Redis.
 const MAX_GATHER: Duration = Duration::from_millis(2);
+/// Redis is distant once this many scripts in a row have taken longer than `MAX_GATHER`.
+const SLOW_STREAK: u32 = 8;
 /// How often a call is sent while resizes keep moving its bucket. Twice is nearly always enough.
 const MAX_ROUNDS: usize = 16;
 
@@ -90,22 +92,27 @@ impl Load {
 /// here and not at Redis, where it would time out.
 async fn serve(link: Link, namespace: Namespace, mut queue: mpsc::Receiver<QueuedCall>) {
     let (mut batches, mut away) = (FuturesUnordered::new(), Load::default());
-    let (mut gathering, mut has_gathered) = (pin!(sleep(MAX_GATHER)), false);
+    let (mut gathering, mut has_gathered) = (pin!(sleep_until(Instant::now())), false);
+    let mut slow_streak = 0_u32;
     loop {
         let may_send = batches.is_empty() || has_gathered && !away.is_full();
+        let is_distant = slow_streak >= SLOW_STREAK;
         tokio::select! {
             biased;
-            Some(Load { calls, bytes }) = batches.next() => {
+            Some((Load { calls, bytes }, was_slow)) = batches.next() => {
                 (away.calls, away.bytes) = (away.calls - calls, away.bytes - bytes);
+                slow_streak = if was_slow { slow_streak.saturating_add(1) } else { 0 };
             }
-            () = &mut gathering, if !may_send && !has_gathered => has_gathered = true,
+            () = &mut gathering, if is_distant && !may_send && !has_gathered => has_gathered = true,
             first = queue.recv(), if may_send => {
                 let Some(first) = first else { return };
                 tokio::task::yield_now().await;
                 let (batch, load) = gather(first, &mut queue);
                 (away.calls, away.bytes) = (away.calls + load.calls, away.bytes + load.bytes);
-                batches.push(dispatch(&link, &namespace, batch).map(move |()| load));
-                gathering.as_mut().reset(Instant::now() + MAX_GATHER);
+                let slow_from = Instant::now() + MAX_GATHER;
+                let sending = dispatch(&link, &namespace, batch);
+                batches.push(sending.map(move |()| (load, Instant::now() >= slow_from)));
+                gathering.set(sleep_until(slow_from));
                 has_gathered = false;
             }
         }
