@@ -70,7 +70,7 @@ impl Round {
                 fault,
                 replica: step.replica,
                 began,
-                ended: now(),
+                ended: now() + self.store.aftermath(fault),
             });
         }
     }
@@ -83,7 +83,7 @@ impl Round {
             }
         }
         let deliveries = self.senders.finish();
-        let mended = self.faults.last().map_or(0, |it| it.ended);
+        let mended = self.faults.iter().map(|it| it.ended).max().unwrap_or(0);
         let stored = operator::settle(&self.world, &deliveries, mended, self.patience);
         Logs {
             // Read last, so that it has every arrival that the store knows of.

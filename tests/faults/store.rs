@@ -1,6 +1,6 @@
 //! The stores' set-ups, each configured so that it keeps its data.
 
-use crate::logs::Fault;
+use crate::logs::{Fault, Millis};
 #[cfg(feature = "mongodb")]
 use crate::mongo;
 use crate::partition::Partition;
@@ -110,6 +110,19 @@ impl Store {
             Self::Standby(it) => it.fail_over(),
             #[cfg(feature = "mongodb")]
             Self::MongoDb(it) => it.crash(),
+        }
+    }
+
+    /// How long a mended fault still counts as in force, beyond what the checker allows any store.
+    pub fn aftermath(&self, fault: Fault) -> Millis {
+        match (self, fault) {
+            // A call takes five seconds to time out, and may first wait as long for a connection.
+            #[cfg(feature = "mongodb")]
+            (
+                Self::MongoDb(_),
+                Fault::DelayStore | Fault::LoseStoreReplies | Fault::CrashStore | Fault::CutStore,
+            ) => 8000,
+            _ => 0,
         }
     }
 
