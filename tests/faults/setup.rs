@@ -104,7 +104,8 @@ impl Setup {
 
 fn mostly_proxied(source: Source) -> usize {
     match source {
-        Source::Proxy | Source::ProxySpool => 30,
+        Source::Proxy => 70,
+        Source::ProxySpool => 30,
         Source::Forward => 10,
         Source::Inbox | Source::InboxSpool => 2,
         _ => 1,

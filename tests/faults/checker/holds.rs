@@ -8,6 +8,8 @@ use crate::logs::{APP_TIMEOUT, Answer, Arrival, Delivery, Fault, Hold, Millis, R
 use crate::source::Source;
 
 const LEASE: Millis = APP_TIMEOUT + 5000;
+/// An owner may take this long from its claim to the app, and then gives up.
+const TIME_TO_SEND: Millis = 3000;
 /// Healthy replicas notice within this time that a lease has run out.
 const TIME_TO_SWEEP: Millis = 4000;
 
@@ -77,7 +79,7 @@ fn possible_attempts(hold: &Hold, story: &Story) -> Vec<Span> {
         replica: None,
         from: hold.not_before,
         to: match hold.reason {
-            Reason::LeaseExpired => hold.at.saturating_sub(LEASE),
+            Reason::LeaseExpired => hold.at.saturating_sub(LEASE - TIME_TO_SEND),
             _ => hold.at.saturating_sub(APP_TIMEOUT / 2),
         },
     }));

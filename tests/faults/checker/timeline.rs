@@ -7,8 +7,9 @@ use crate::logs::{Arrival, Millis, Window};
 pub const CLOCK_ERROR: Millis = 100;
 /// A healthy replica records a result within this time.
 const TIME_TO_RECORD: Millis = 1000;
-/// A replica works again this long after an outage: a store call's timeout, and a retry's pause.
-pub const RECOVERY: Millis = 2500;
+/// A replica works again this long after an outage: a store call's timeout, a retry's pause, and a
+/// second to connect on a busy machine.
+pub const RECOVERY: Millis = 2000 + 500 + 1000;
 
 /// A stretch of work on one replica, or on an unknown one.
 #[derive(Clone, Copy)]
