@@ -19,8 +19,8 @@ use crate::source::Source;
 /// What an HTTP/2 stream and each of its headers take in memory, besides the headers' text.
 const STREAM_OVERHEAD: usize = 8 << 10;
 const HEADER_OVERHEAD: usize = 128;
-/// The allocator maps a block of this size afresh and unmaps it after, where it would keep smaller
-/// ones. Only the pages that are written take memory.
+/// mimalloc gives back a block of this size at once (`arena_purge_immediate_size`), and keeps smaller
+/// ones for a while. Only the pages that are written take memory.
 const MAPPED: usize = 32 << 20;
 
 /// A request whose body is read only when routing or a source needs it.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tokio::sync::oneshot;
+use tokio::sync::oneshot::{self, error::TryRecvError};
 use tokio::time::{Instant, sleep_until};
 
 use crate::resources::{Limit, Limiter};
@@ -27,8 +27,7 @@ pub struct Pace {
     pub slots: Arc<Limiter>,
     /// When the last delivery started. Whoever has the lock starts next.
     pub last_start: tokio::sync::Mutex<LastStart>,
-    /// Closes when the event that was picked last has started.
-    last_picked: Mutex<Option<oneshot::Receiver<()>>>,
+    last_picked: Mutex<Option<Predecessor>>,
     timings: Mutex<Timings>,
 }
 
@@ -37,9 +36,12 @@ pub struct LastStart(Option<Instant>);
 
 /// Keeps the event that was picked next from starting, until it is dropped.
 pub struct StartOrder {
-    previous: Option<oneshot::Receiver<()>>,
-    _own: oneshot::Sender<()>,
+    previous: Option<Predecessor>,
+    own: Option<oneshot::Sender<Predecessor>>,
 }
+
+/// An event that was picked earlier. If it gives up, it names the one that it was waiting for.
+struct Predecessor(oneshot::Receiver<Predecessor>);
 
 #[derive(Default)]
 struct Timings {
@@ -77,9 +79,10 @@ impl Pace {
     pub fn start_order(&self) -> Option<StartOrder> {
         let has_rate = !self.timings.lock().interval.is_zero();
         has_rate.then(|| {
-            let (_own, next) = oneshot::channel();
-            let previous = self.last_picked.lock().replace(next);
-            StartOrder { previous, _own }
+            let (own, next) = oneshot::channel();
+            let previous = self.last_picked.lock().replace(Predecessor(next));
+            let own = Some(own);
+            StartOrder { previous, own }
         })
     }
 
@@ -121,10 +124,26 @@ impl Timings {
 }
 
 impl StartOrder {
-    /// Waits until the event before has started, or has given up.
+    /// Waits until every earlier event has started, or has given up.
     pub async fn wait(&mut self) {
-        if let Some(previous) = self.previous.take() {
-            let _ = previous.await;
+        while let Some(Predecessor(ended)) = &mut self.previous {
+            self.previous = ended.await.ok();
+        }
+    }
+}
+
+impl Drop for StartOrder {
+    fn drop(&mut self) {
+        let mut previous = self.previous.take();
+        // Those that have ended are passed over, so that no chain of them builds up.
+        while let Some(Predecessor(ended)) = &mut previous {
+            match ended.try_recv() {
+                Err(TryRecvError::Empty) => break,
+                earlier => previous = earlier.ok(),
+            }
+        }
+        if let Some((own, previous)) = self.own.take().zip(previous) {
+            let _ = own.send(previous);
         }
     }
 }
@@ -147,7 +166,20 @@ impl LastStart {
 
 #[cfg(test)]
 mod tests {
+    use futures_util::FutureExt;
+
     use super::*;
+
+    #[test]
+    fn an_event_that_gives_up_lets_none_pass_those_before_it() {
+        let pace = Pace::default();
+        pace.set_limits(8, Duration::from_secs(1));
+        let [first, second, mut third] = [(); 3].map(|()| pace.start_order().unwrap());
+        drop(second);
+        assert!(third.wait().now_or_never().is_none());
+        drop(first);
+        assert!(third.wait().now_or_never().is_some());
+    }
 
     fn ahead(concurrency: u32, interval: u64, claim: u64, at_app: u64) -> u32 {
         let timings = Timings {
