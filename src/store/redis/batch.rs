@@ -4,7 +4,6 @@
 //! A sharded store takes one script for each partition, and these leave together.
 
 use std::collections::BTreeMap;
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +11,7 @@ use futures_util::future::join_all;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use tokio::sync::{mpsc, oneshot};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::Instant;
 
 use super::connection::CallError;
 use super::keys::Namespace;
@@ -33,10 +32,11 @@ const MAX_WAIT: Duration = Duration::from_secs(10);
 /// This and `MAX_BYTES` bound how long one script holds Redis up.
 const MAX_CALLS: usize = 128;
 const MAX_BYTES: usize = 512 * 1024;
-/// How long calls gather behind a script to a distant Redis.
-const MAX_GATHER: Duration = Duration::from_millis(2);
-/// Redis is distant once this many scripts in a row have taken longer than `MAX_GATHER`.
+/// Redis is distant once `SLOW_STREAK` scripts in a row have taken this long.
+const SLOW: Duration = Duration::from_millis(3);
 const SLOW_STREAK: u32 = 8;
+/// The most batches on their way to a distant Redis. Any more would each be too small to be cheap.
+const MAX_AWAY: usize = 16;
 /// How often a call is sent while resizes keep moving its bucket. Twice is nearly always enough.
 const MAX_ROUNDS: usize = 16;
 
@@ -92,28 +92,23 @@ impl Load {
 /// here and not at Redis, where it would time out.
 async fn serve(link: Link, namespace: Namespace, mut queue: mpsc::Receiver<QueuedCall>) {
     let (mut batches, mut away) = (FuturesUnordered::new(), Load::default());
-    let (mut gathering, mut has_gathered) = (pin!(sleep_until(Instant::now())), false);
     let mut slow_streak = 0_u32;
     loop {
-        let may_send = batches.is_empty() || has_gathered && !away.is_full();
-        let is_distant = slow_streak >= SLOW_STREAK;
+        let may_follow = slow_streak >= SLOW_STREAK && batches.len() < MAX_AWAY && !away.is_full();
+        let may_send = batches.is_empty() || may_follow;
         tokio::select! {
             biased;
-            Some((Load { calls, bytes }, was_slow)) = batches.next() => {
+            Some((Load { calls, bytes }, took)) = batches.next() => {
                 (away.calls, away.bytes) = (away.calls - calls, away.bytes - bytes);
-                slow_streak = if was_slow { slow_streak.saturating_add(1) } else { 0 };
+                slow_streak = if took >= SLOW { slow_streak.saturating_add(1) } else { 0 };
             }
-            () = &mut gathering, if is_distant && !may_send && !has_gathered => has_gathered = true,
             first = queue.recv(), if may_send => {
                 let Some(first) = first else { return };
                 tokio::task::yield_now().await;
                 let (batch, load) = gather(first, &mut queue);
                 (away.calls, away.bytes) = (away.calls + load.calls, away.bytes + load.bytes);
-                let slow_from = Instant::now() + MAX_GATHER;
-                let sending = dispatch(&link, &namespace, batch);
-                batches.push(sending.map(move |()| (load, Instant::now() >= slow_from)));
-                gathering.set(sleep_until(slow_from));
-                has_gathered = false;
+                let (sending, sent_at) = (dispatch(&link, &namespace, batch), Instant::now());
+                batches.push(sending.map(move |()| (load, sent_at.elapsed())));
             }
         }
     }
