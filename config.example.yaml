@@ -29,6 +29,7 @@ data_dir: ./oncegate-data         # holds the embedded store and the spool, for 
 #   url: redis://127.0.0.1:6379   # or postgres://oncegate@127.0.0.1:5432/shop
 #   namespace: shop               # give each app its own
 #   password: { env: REDIS_PASSWORD }
+#   compact: true                 # for Redis: a third of the memory; upgrade every replica first
 
 limits:
   body: 32MiB

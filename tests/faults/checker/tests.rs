@@ -214,9 +214,10 @@ fn a_crash_explains_a_late_delivery_only_if_the_lease_fits() {
         on(Inbox)
             .sent(T, "queued")
             .held(at, LeaseExpired)
-            .fault(Kill, 2, T + 3000, 200)
+            .fault(Kill, 2, T + 5000, 200)
     };
-    held(SWEPT + 3000).blames(Cause::Fault(Kill));
+    held(SWEPT + 5000).blames(Cause::Fault(Kill));
+    held(SWEPT + 2000).blames(Cause::Fault(Kill));
     held(SWEPT).finds(&[NeedlesslyHeld]);
     held(SWEPT + 20_000).finds(&[NeedlesslyHeld]);
 }
