@@ -114,11 +114,12 @@ fn faults_that_nobody_wrote_down() {
         setup::REDIS,
         |it| (it == Forward).into(),
         |round| {
-            // This lasts until some attempts have timed out.
-            round.inflict(&Step::new(&[SlowApp], 0, 4000));
-            round.inflict(&Step::new(&[SlowApp, Kill], 0, 0));
-            round.serve(100);
-            round.inflict(&Step::new(&[CutStore], 0, 1000));
+            // The outage comes first, since a copy that it lets through would end a hold.
+            round.inflict(&Step::new(&[CutStore], 0, 2000));
+            for replica in 0..round.world.replicas.len() {
+                round.serve(100);
+                round.inflict(&Step::new(&[SlowApp, Kill], replica, 0));
+            }
         },
     );
     assert_eq!(check(&logs).findings, []);
