@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tokio::time::Instant;
 
+use super::claims::Claim;
 use super::elements::{CHUNK, Elements, Taken};
 use super::poller::Poller;
 use crate::db::{EventStore, Versioned};
@@ -13,7 +14,7 @@ use crate::provider::View;
 use crate::resources::cpu;
 use crate::rules::batch::{self, ElementStatus};
 use crate::rules::{AttemptResult, Event, NotSentReason, Transition, lifecycle};
-use crate::source::{EventFields, OnPartial, Source};
+use crate::source::{EventFields, OnPartial, Source, TIME_TO_SETTLE};
 use crate::store::StoreError;
 use crate::telemetry::{Operation, SourceMetrics};
 
@@ -114,23 +115,26 @@ impl Batches {
         }
     }
 
-    /// Takes the new elements for the claimed request `own`. Gives the request to send in its place
+    /// Takes the new elements for a claimed request. Gives the request to send in its place
     /// if known elements were cut out. The error says why nothing is to be sent.
     pub async fn take(
         &self,
-        own: &Key,
+        claim: &Claim,
         request: &Request,
         fields: &EventFields,
     ) -> Result<Option<Request>, AttemptResult> {
+        let own = claim.row.key();
+        let lease_end = claim.asked_at + self.source.policy.lease.saturating_sub(TIME_TO_SETTLE);
         let mut taken = HashSet::new();
         for chunk in fields.element_keys().chunks(CHUNK) {
-            match self.elements.take(chunk, own).await {
+            match self.elements.take(chunk, own, lease_end).await {
                 Ok(Taken::New(keys)) => taken.extend(keys),
                 Ok(Taken::Busy(with)) => {
                     return Err(AttemptResult::NotSent(NotSentReason::SharesElements {
                         with,
                     }));
                 }
+                Ok(Taken::TooLate) => return Err(AttemptResult::NotSent(NotSentReason::OutOfTime)),
                 Err(_) => return Err(AttemptResult::NotSent(NotSentReason::StoreFailed)),
             }
         }

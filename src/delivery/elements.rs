@@ -3,6 +3,8 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use tokio::time::Instant;
+
 use crate::db::{EventStore, Versioned, cas};
 use crate::model::Key;
 use crate::rules::Event;
@@ -34,6 +36,8 @@ pub enum Taken {
     New(Vec<Key>),
     /// None were taken, because this request has one of them and is unfinished.
     Busy(Key),
+    /// None were taken, because the claim ran out first.
+    TooLate,
 }
 
 pub struct Elements(EventStore);
@@ -55,13 +59,19 @@ impl Elements {
         Ok(Snapshot { elements, holders })
     }
 
-    /// Points the new elements to the claimed request `own`.
-    pub async fn take(&self, keys: &[&Key], own: &Key) -> Result<Taken, StoreError> {
+    /// Points the new elements to the request `own`, whose claim lasts until `lease_end`.
+    pub async fn take(
+        &self,
+        keys: &[&Key],
+        own: &Key,
+        lease_end: Instant,
+    ) -> Result<Taken, StoreError> {
         let elements = self;
         let taken = cas::run(Take {
             elements,
             keys,
             own,
+            lease_end,
         })
         .await?;
         Ok(taken.unwrap_or_else(|| Taken::Busy(own.clone())))
@@ -110,6 +120,7 @@ struct Take<'a> {
     elements: &'a Elements,
     keys: &'a [&'a Key],
     own: &'a Key,
+    lease_end: Instant,
 }
 
 impl cas::Transaction for Take<'_> {
@@ -118,6 +129,11 @@ impl cas::Transaction for Take<'_> {
     async fn try_once(&mut self) -> Result<Option<Taken>, StoreError> {
         let events = &self.elements.0;
         let mut snapshot = self.elements.snapshot(self.keys, self.own).await?;
+        // A later attempt stops only the writes that rest on reads from before it. It may have
+        // completed `own` without these elements, which would then pass for delivered.
+        if Instant::now() >= self.lease_end {
+            return Ok(Some(Taken::TooLate));
+        }
         let statuses = snapshot.statuses();
         let mut new = Vec::new();
         let mut writes = Vec::new();
@@ -135,5 +151,34 @@ impl cas::Transaction for Take<'_> {
         }
         let are_written = events.in_bulk(writes).await?;
         Ok((!are_written.contains(&false)).then_some(Taken::New(new)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+    use std::time::Duration;
+
+    use super::*;
+    use crate::db::Database;
+    use crate::settings::{Capacity, Retention};
+    use crate::store::memory::Memory;
+    use crate::telemetry::Metrics;
+
+    #[tokio::test(start_paused = true)]
+    async fn an_owner_whose_lease_has_ended_takes_no_element() {
+        let db = Database::new(Arc::new(Memory::default()), Metrics::new().unwrap().store);
+        let capacity = Capacity {
+            open_events: 0,
+            stored_bytes: 0,
+        };
+        let elements = Elements::new(&db.event_store("s".into(), Retention::default(), capacity));
+        let (key, own) = (Key::join(["element"]), Key::join(["batch"]));
+        for (left, is_taken) in [(0, false), (1, true)] {
+            let lease_end = Instant::now() + Duration::from_secs(left);
+            elements.take(&[&key], &own, lease_end).await.unwrap();
+            let rows = elements.read(&[&key]).await.unwrap();
+            assert_eq!(rows[0].state().is_some(), is_taken);
+        }
     }
 }

@@ -56,8 +56,10 @@ async fn take_shared<'a>(
     if webhook.fields.elements.is_empty() {
         return Ok(None);
     }
-    let (key, request) = (claim.row().key(), webhook.request());
-    let filtered = context.batches.take(key, request, &webhook.fields).await?;
+    let filtered = context
+        .batches
+        .take(claim, webhook.request(), &webhook.fields)
+        .await?;
     Ok(filtered.map(Box::new))
 }
 
